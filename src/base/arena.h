@@ -1,0 +1,25 @@
+/* Many arrays in one allocation. A layout function takes its arrays from an arena; run on an arena with
+ * no memory, the same function only measures them. */
+#pragma once
+
+#include <stddef.h>
+
+typedef struct {
+    char *memory; /* NULL while measuring */
+    size_t used;
+} Arena;
+
+enum { ARENA_ALIGNMENT = 64 };
+
+static inline void *arena_take(Arena *arena, size_t bytes)
+{
+    size_t start = arena->used;
+    arena->used += (bytes + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
+    return arena->memory ? arena->memory + start : NULL;
+}
+
+#define ARENA_TAKE(arena, type, count) ((type *)arena_take(arena, sizeof(type) * (count)))
+
+/* Gives an arena that has measured a layout that much zeroed memory, and rewinds it. Returns the
+ * memory, which the caller frees, or NULL. */
+void *arena_allocate(Arena *arena);

@@ -1,0 +1,98 @@
+#include "src/base/team.h"
+
+#include "src/base/arena.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+
+double clock_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void team_set_budget(Team *team, double seconds)
+{
+    team->deadline = fmin(clock_seconds() + seconds, team->last_deadline ? team->last_deadline : INFINITY);
+}
+
+bool slice_carry_on(const Slice *slice)
+{
+    Team *team = slice->team;
+    return team->calls->carry_on(team) &&
+           (team->replay || !team->deadline || clock_seconds() < team->deadline);
+}
+
+RoundEnd team_run(Team *team, const Round *round, Error *error)
+{
+    Round allowed = *round;
+    const json_t *cut = json_array_get(team->replay, json_array_size(team->cuts));
+    size_t before_cut = (size_t)json_integer_value(cut) - team->slices_done, merged = 0;
+    if (cut && before_cut < round->end - round->first)
+        allowed.end = round->first + before_cut;
+    bool going = allowed.end == allowed.first || team->calls->run(team, &allowed, &merged, error);
+    team->slices_done += merged;
+    if (!going)
+        return ROUND_FAILED;
+    if (merged == round->end - round->first)
+        return ROUND_DONE;
+    if (!team->cuts)
+        team->cuts = json_array();
+    if (json_array_append_new(team->cuts, json_integer((json_int_t)team->slices_done)) == 0)
+        return ROUND_OUT_OF_TIME;
+    (void)fail_memory(error);
+    return ROUND_FAILED;
+}
+
+void team_progress(Team *team, Progress progress)
+{
+    if (team->calls->progress)
+        team->calls->progress(team, &progress);
+}
+
+void team_record(Team *team, const CurvePoint *point)
+{
+    if (team->calls->record)
+        team->calls->record(team, point);
+}
+
+bool team_checkpoint_due(Team *team)
+{
+    return team->calls->checkpoint_due && team->calls->checkpoint_due(team);
+}
+
+void team_checkpoint(Team *team, Bundle *state)
+{
+    if (team->calls->checkpoint)
+        team->calls->checkpoint(team, state);
+    bundle_free(state);
+}
+
+static bool run_alone(Team *team, const Round *round, size_t *merged, Error *error)
+{
+    Arena arena = {0};
+    arena_take(&arena, round->scratch_bytes);
+    arena_take(&arena, round->output_bytes);
+    char *memory = aligned_alloc(ARENA_ALIGNMENT, arena.used + ARENA_ALIGNMENT);
+    if (!memory)
+        return fail_memory(error);
+    arena = (Arena){.memory = memory};
+    Slice slice = {.index = round->first, .team = team};
+    slice.scratch = arena_take(&arena, round->scratch_bytes);
+    slice.output = arena_take(&arena, round->output_bytes);
+    for (; slice.index < round->end && round->work(round->context, &slice); slice.index++)
+        round->merge(round->context, slice.index, slice.output);
+    *merged = slice.index - round->first;
+    free(memory);
+    return team->calls->carry_on(team) || fail(error, ERROR_STOPPED, "the job was stopped");
+}
+
+static bool always(Team *team)
+{
+    (void)team;
+    return true;
+}
+
+const TeamCalls TEAM_OF_ONE = {.run = run_alone, .carry_on = always};

@@ -1,0 +1,44 @@
+/* A cost, rewritten in terms of which units are on (s = 0 or 1), whatever the model's coding:
+ *
+ *   constant + linear . s + sum over i < j of quadratic[i][j] s_i s_j + expression(counts)
+ *
+ * Once open it is only read, so any thread may use it. */
+#pragma once
+
+#include "src/model/model.h"
+
+/* The part that is neither linear nor given as an array. It sees a state only through counts: how many
+ * units are on in each of its sets. */
+typedef struct Expression Expression;
+
+typedef struct {
+    size_t count;
+    const uint32_t *members;
+} IndexList;
+
+typedef struct {
+    size_t units;
+    double constant;
+    double *linear;
+    double *quadratic;      /* n by n, symmetric, with a zero diagonal; or NULL */
+    Expression *expression; /* or NULL */
+    size_t set_count;
+    IndexList *sets; /* units */
+    /* Units that belong to the same sets form a group. A unit in no set is in no group. */
+    size_t group_count;
+    IndexList *groups; /* units */
+} Cost;
+
+/* From the cost language, or, when `text` is NULL, from the arrays cost_linear and cost_quadratic. */
+bool cost_open(Cost *cost, const Model *model, const char *text, const Bundle *arrays, Error *error);
+void cost_close(Cost *cost);
+
+/* The whole cost of one state, with a byte a unit. */
+double cost_value(const Cost *cost, const uint8_t *on);
+
+/* The expression for many chains at once. `lanes` is a multiple of 16, and `counts` is [set][lane]. */
+void cost_expression_values(const Cost *cost, const float *counts, size_t lanes, double *values);
+/* How much the expression changes when each count that includes the group moves by `step`, +1 or -1. A
+ * lane in which no unit of the group could make that move may hold anything. */
+void cost_expression_changes(const Cost *cost, const float *counts, size_t lanes, size_t group, int step,
+                             double *changes);

@@ -1,0 +1,99 @@
+#include "src/model/names.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_units(const void *left, const void *right, void *text)
+{
+    const char **names = text;
+    return strcmp(names[*(const uint32_t *)left], names[*(const uint32_t *)right]);
+}
+
+static bool index_names(Names *names, const char *next, Error *error)
+{
+    for (size_t unit = 0; unit < names->count; unit++) {
+        size_t length = strlen(next);
+        if (!length || length > NAME_MAX_BYTES)
+            return fail(error, ERROR_INPUT, "the name of unit %zu is empty or over %d bytes", unit,
+                        NAME_MAX_BYTES);
+        names->text[unit] = next;
+        names->sorted[unit] = (uint32_t)unit;
+        next += length + 1;
+    }
+    qsort_r(names->sorted, names->count, sizeof *names->sorted, compare_units, names->text);
+    for (size_t i = 1; i < names->count; i++)
+        if (!compare_units(&names->sorted[i - 1], &names->sorted[i], names->text))
+            return fail(error, ERROR_INPUT, "two units are named '%s'", names->text[names->sorted[i]]);
+    return true;
+}
+
+bool names_open(Names *names, const Array *texts, Error *error)
+{
+    size_t count = array_length(texts);
+    *names = (Names){count, calloc(count + 1, sizeof *names->text), calloc(count + 1, sizeof *names->sorted)};
+    bool opened = names->text && names->sorted ? index_names(names, texts->data, error) : fail_memory(error);
+    if (!opened)
+        names_close(names);
+    return opened;
+}
+
+void names_close(Names *names)
+{
+    free(names->text);
+    free(names->sorted);
+    *names = (Names){0};
+}
+
+ptrdiff_t names_find(const Names *names, const char *name)
+{
+    for (size_t low = 0, high = names->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        int order = strcmp(name, names->text[names->sorted[middle]]);
+        if (!order)
+            return names->sorted[middle];
+        if (order < 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return -1;
+}
+
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Edit distance with swaps of neighbours, in which a change of case counts half. */
+static size_t edits(const char *typed, const char *name)
+{
+    size_t rows[3][NAME_MAX_BYTES + 1] = {0}, length = strlen(name), i = 0;
+    for (size_t j = 0; j <= length; j++)
+        rows[0][j] = 2 * j;
+    for (; typed[i] && i < NAME_MAX_BYTES; i++) {
+        size_t *row = rows[(i + 1) % 3], *above = rows[i % 3], *two_above = rows[(i + 2) % 3];
+        row[0] = 2 * (i + 1);
+        for (size_t j = 0; j < length; j++) {
+            size_t change = (size_t)(typed[i] != name[j]) +
+                            (tolower((unsigned char)typed[i]) != tolower((unsigned char)name[j]));
+            row[j + 1] = smaller(above[j] + change, smaller(above[j + 1], row[j]) + 2);
+            if (i && j && typed[i] == name[j - 1] && typed[i - 1] == name[j])
+                row[j + 1] = smaller(row[j + 1], two_above[j - 1] + 1);
+        }
+    }
+    return rows[i % 3][length];
+}
+
+const char *names_nearest(const Names *names, const char *name)
+{
+    const char *nearest = "";
+    for (size_t unit = 0, fewest = SIZE_MAX; unit < names->count; unit++) {
+        size_t distance = edits(name, names->text[unit]);
+        if (distance < fewest) {
+            fewest = distance;
+            nearest = names->text[unit];
+        }
+    }
+    return nearest;
+}

@@ -1,0 +1,20 @@
+/* The names of units, with look-up. */
+#pragma once
+
+#include "src/base/array.h"
+
+enum { NAME_MAX_BYTES = 255 };
+
+typedef struct {
+    size_t count;
+    const char **text; /* points into the array that was opened */
+    uint32_t *sorted;
+} Names;
+
+/* Refuses names that are empty, too long or repeated. */
+bool names_open(Names *names, const Array *texts, Error *error);
+void names_close(Names *names);
+/* The unit's number, or -1. */
+ptrdiff_t names_find(const Names *names, const char *name);
+/* The name fewest edits away, for "did you mean". */
+const char *names_nearest(const Names *names, const char *name);
