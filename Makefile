@@ -25,6 +25,8 @@ $(BUILD)/liblittle.a: $(call objects,src)
 $(BUILD)/unit-tests: $(call objects,tests/unit tests/support) $(BUILD)/liblittle.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -lcriterion -o $@
 
+include $(wildcard make/*.mk)
+
 clean:
 	$(RM) -r $(BUILD)
 
