@@ -1,0 +1,86 @@
+/* A command is a constant in a file of its own, and a row of commands.def. Help, the manual page and
+ * shell completion are all written from these constants. */
+#pragma once
+
+#include "client/lib/little.h"
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_NOT_CONVERGED = 3 };
+
+typedef enum { OPTION_FLAG, OPTION_TEXT, OPTION_CHOICE, OPTION_NUMBER, OPTION_INTEGER } OptionType;
+
+/* A list of options ends with {0}. */
+typedef struct {
+    const char *name; /* "abs-error" */
+    OptionType type;
+    const char *value; /* as help shows it: "E", or for a choice the whole set, "on|off" */
+    const char *help;
+    const char *field; /* the field of JobRequest that it sets, or NULL */
+} Option;
+
+typedef struct Command Command;
+
+enum { COMMAND_MAX_ARGUMENTS = 4, COMMAND_MAX_OPTION_LISTS = 6 };
+
+/* One run of one command. */
+typedef struct {
+    const Command *command;
+    const char *arguments[COMMAND_MAX_ARGUMENTS]; /* NULL for an optional one that was left out */
+    json_t *options;                              /* those given, by name, checked against their type */
+    bool json;
+    int status;           /* the exit status when the command returns true; starts as EXIT_DONE */
+    LittleClient *client; /* see connect_daemon */
+} Invocation;
+
+/* What a job's command sends. */
+typedef struct {
+    json_t *request; /* JobRequest, by field name */
+    Bundle arrays;
+} Submission;
+
+struct Command {
+    const char *name;                                /* "grad", "model import" */
+    const char *arguments;                           /* "NAME FILE", "[ID]"; or NULL */
+    const char *summary;                             /* one short line, with no full stop */
+    const char *details;                             /* a paragraph, which help wraps; or NULL */
+    const char *example;                             /* whole command lines, one a line */
+    const Option *options[COMMAND_MAX_OPTION_LISTS]; /* --json, --server and --help are always there */
+    /* A failure is printed, and its kind sets the exit status. A job's command has job_command here. */
+    bool (*run)(Invocation *call, Error *error);
+
+    /* The rest is for a job's command, whose name is the job's kind. */
+
+    /* May be NULL. The request already has the kind, the first argument as `model`, and each option that
+     * names a field. */
+    bool (*prepare)(Invocation *call, Submission *submission, Error *error);
+    /* The result for people, also for `job wait` and `job result`. The frame does --json and --out, and
+     * adds the warnings and the reason why a result is not converged. */
+    void (*print)(const LittleResult *result);
+    bool print_needs_arrays;
+    /* May be NULL. Writes --out in place of the usual writer of arrays. */
+    bool (*write)(Invocation *call, const LittleResult *result, const char *path, Error *error);
+};
+
+#define COMMAND(name) extern const Command name;
+#include "client/cli/commands.def"
+#undef COMMAND
+
+/* Ends with NULL. */
+extern const Command *const COMMANDS[];
+/* NULL when there is none of that name. */
+const Command *command_named(const char *name);
+
+bool option_given(const Invocation *call, const char *name);
+/* NULL when it was not given. */
+const char *option_text(const Invocation *call, const char *name);
+double option_number(const Invocation *call, const char *name, double otherwise);
+int64_t option_integer(const Invocation *call, const char *name, int64_t otherwise);
+/* For options that a command cannot do without. */
+bool option_required(const Invocation *call, const char *name, Error *error);
+/* The whole of `text`, finite. `what` names it in the message: "--beta", "the job's id". */
+bool parse_number(const char *text, const char *what, double *number, Error *error);
+bool parse_integer(const char *text, const char *what, int64_t *integer, Error *error);
+
+/* Sets call->client, starting the user's own daemon if need be. The frame disconnects. */
+bool connect_daemon(Invocation *call, Error *error);
+/* Connects, and makes one call. The caller frees the reply with little_free. */
+void *call_daemon(Invocation *call, const char *method, const void *request, Error *error);

@@ -1,0 +1,12 @@
+/* What the commands for models and for data sets share. */
+#pragma once
+
+#include "client/cli/command.h"
+
+/* What `show --json` prints. The caller owns it. */
+json_t *item_json(const Little__V1__Item *item);
+/* Each returns what its command prints with --json, or NULL. The name is the first argument. */
+json_t *item_get(Invocation *call, Little__V1__ItemKind kind, Error *error);
+json_t *items_list(Invocation *call, Little__V1__ItemKind kind, Error *error);
+/* The whole of the `delete` command. */
+bool items_delete(Invocation *call, Little__V1__ItemKind kind, Error *error);

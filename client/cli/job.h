@@ -1,0 +1,27 @@
+/* The path that every job takes: submit, follow with a progress bar, cancel on Ctrl-C, print, write. */
+#pragma once
+
+#include "client/cli/command.h"
+
+/* --cost. Not required unless the command's `prepare` says so; "@FILE.npz" is read by job_command. */
+extern const Option COST_OPTIONS[];
+/* --estimator, --directions, --control-variate, --horizon */
+extern const Option ESTIMATOR_OPTIONS[];
+/* --error, --abs-error, --time, --steps */
+extern const Option ACCURACY_OPTIONS[];
+/* --seed, --burn-in, --start, --clamp, --out, --detach, --priority, --request-id */
+extern const Option JOB_OPTIONS[];
+
+/* The `run` of a job's command. */
+bool job_command(Invocation *call, Error *error);
+/* A `prepare` for a command that cannot do without --cost. */
+bool job_needs_cost(Invocation *call, Submission *submission, Error *error);
+/* For `prepare`: sets a text field of the request. */
+bool submission_set_text(Submission *submission, const char *field, const char *text, Error *error);
+
+/* Prints the id with --detach. Otherwise follows a job that this command started, and shows its result. */
+bool job_finish(Invocation *call, int64_t job, Error *error);
+/* Follows a job to its end with a progress bar. */
+bool job_follow(Invocation *call, int64_t job, bool cancel_on_interrupt, Error *error);
+/* Writes --out, prints the result as the job's own command does, and sets the exit status. */
+bool job_show_result(Invocation *call, int64_t job, Error *error);
