@@ -1,0 +1,46 @@
+/* Users' files, in and out. A reader fills an empty bundle, and leaves it empty on failure. A writer
+ * replaces its file only when the new one is whole. `notes` is a JSON array, or NULL, to which a call adds
+ * one sentence for each thing that the user should hear of. docs/files.md has the formats. */
+#pragma once
+
+#include "src/base/array.h"
+
+#include <jansson.h>
+
+/* The flags of `model import`, as typed. Zeroed is none. */
+typedef struct {
+    const char *bias;   /* a file or a number */
+    const char *coding; /* 01 or pm1 */
+    const char *rows;   /* target or source */
+    const char *layout; /* matrix or edges */
+    const char *beta, *scale;
+    bool undirected, sparse;
+} ModelOptions;
+
+/* The flags of `data import`, as typed. Zeroed is none. */
+typedef struct {
+    const char *labels;   /* a file, or the name of a column or array of the data's own file */
+    const char *units_in; /* columns or rows */
+    const char *array;    /* which array of a .npz file */
+} DataOptions;
+
+/* A complete model (src/model/model.h). */
+bool model_read(const char *path, const ModelOptions *options, Bundle *model, json_t *notes, Error *error);
+/* A data set (src/model/dataset.h). */
+bool data_read(const char *path, const DataOptions *options, Bundle *data, json_t *notes, Error *error);
+/* cost_linear and cost_quadratic, either or both, as float64. */
+bool cost_read(const char *path, Bundle *cost, Error *error);
+
+/* As .npz, .csv or .mtx, by the path's ending. `layout` is matrix, edges, or NULL to follow the model. */
+bool model_write(const char *path, const Bundle *model, const char *layout, json_t *notes, Error *error);
+
+/* Refuses a path that result_write would refuse, so that it can be asked before the job runs. */
+bool result_check_path(const char *path, Error *error);
+/* A job's arrays. As .npz they are written as they are. As .csv:
+ * - A gradient (there are `names`, `bias_stderr`, and `weights` or `weight`) has one row a parameter. If
+ *   `undirected` is there and set, a dense one lists each pair once.
+ * - Anything else is a table. The first array that has an axis sets the number of rows, and each array of
+ *   that length is a column. A matrix of that length is several, headed by the text array NAME_columns if
+ *   there is one, or else by `names`; `names` is a column itself only when it comes first.
+ * As .mtx, a gradient's weights alone. */
+bool result_write(const char *path, const Bundle *arrays, json_t *notes, Error *error);

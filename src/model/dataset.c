@@ -1,0 +1,170 @@
+#include "src/model/dataset.h"
+
+#include "src/model/describe.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool check_values(const Dataset *data, Error *error)
+{
+    size_t count = data->on_off || data->reals ? data->rows * data->columns : 0;
+    for (size_t at = 0; at < count; at++)
+        if (data->reals ? !isfinite(data->reals[at]) : data->bytes[at] > 1)
+            return fail(error, ERROR_INPUT, "the value in row %zu, column %zu is not %s",
+                        at / data->columns + 1, at % data->columns + 1, data->reals ? "finite" : "0 or 1");
+    return true;
+}
+
+static bool open_values(Dataset *data, const Bundle *bundle, Error *error)
+{
+    const Array *states = bundle_find(bundle, "states"), *inputs = bundle_find(bundle, "inputs");
+    const Array *values = states ? states : inputs;
+    if (!values || (states && inputs))
+        return fail(error, ERROR_INPUT, "a data set has either 'states' or 'inputs'");
+    if (values->shape.rank != 2 || !array_length(values))
+        return fail(error, ERROR_INPUT, "'%s' must be a table with at least one row and column",
+                    values->name);
+    data->rows = values->shape.size[0];
+    data->columns = values->shape.size[1];
+    data->on_off = states;
+    if (data->columns > MODEL_MAX_UNITS)
+        return fail(error, ERROR_LIMIT, "%zu columns are over the limit of %d", data->columns,
+                    MODEL_MAX_UNITS);
+    if (states || values->type == ARRAY_U8)
+        data->bytes = bundle_expect(bundle, values->name, ARRAY_U8, values->shape, error);
+    else
+        data->reals = bundle_expect(bundle, values->name, ARRAY_F32, values->shape, error);
+    return (data->bytes || data->reals) && check_values(data, error);
+}
+
+static bool open_coding(Dataset *data, const Bundle *bundle, Error *error)
+{
+    data->has_coding = data->on_off && bundle_find(bundle, "coding");
+    if (!data->has_coding)
+        return true;
+    const char *coding = bundle_expect(bundle, "coding", ARRAY_TEXT, SCALAR, error);
+    if (!coding)
+        return false;
+    data->coding = strcmp(coding, "pm1") ? CODING_01 : CODING_PM1;
+    return data->coding == CODING_PM1 || !strcmp(coding, "01") ||
+           fail(error, ERROR_INPUT, "the coding is '%s', but must be 01 or pm1", coding);
+}
+
+static bool open_names(Names *names, const Bundle *bundle, const char *array, size_t count, Error *error)
+{
+    const Array *texts = bundle_find(bundle, array);
+    return !texts || (bundle_expect(bundle, array, ARRAY_TEXT, VECTOR(count), error) &&
+                      names_open(names, texts, error));
+}
+
+static bool open_image_shape(Dataset *data, const Bundle *bundle, Error *error)
+{
+    const Array *shape = bundle_find(bundle, "image_shape");
+    if (!shape)
+        return true;
+    data->image_rank = array_length(shape);
+    data->image_shape = bundle_expect(bundle, "image_shape", ARRAY_I32, VECTOR(data->image_rank), error);
+    if (!data->image_shape)
+        return false;
+    double pixels = 1;
+    for (size_t axis = 0; axis < data->image_rank; axis++)
+        pixels *= fmax(data->image_shape[axis], 0);
+    return (data->image_rank < ARRAY_MAX_RANK && pixels == (double)data->columns) ||
+           fail(error, ERROR_INPUT, "'image_shape' does not fit rows of %zu values", data->columns);
+}
+
+static bool open_labels(Dataset *data, const Bundle *bundle, Error *error)
+{
+    const Array *labels = bundle_find(bundle, "labels"), *class_names = bundle_find(bundle, "class_names");
+    if (!labels)
+        return true;
+    if (array_length(labels) != data->rows)
+        return fail(error, ERROR_INPUT, "there are %zu labels for %zu rows", array_length(labels),
+                    data->rows);
+    data->classes = class_names ? array_length(class_names) : 0;
+    if (data->classes > DATASET_MAX_CLASSES)
+        return fail(error, ERROR_LIMIT, "%zu classes are over the limit of %d", data->classes,
+                    DATASET_MAX_CLASSES);
+    if (!(data->labels = bundle_expect(bundle, "labels", ARRAY_I32, VECTOR(data->rows), error)))
+        return false;
+    size_t limit = class_names ? data->classes : DATASET_MAX_CLASSES;
+    for (size_t row = 0; row < data->rows; row++) {
+        size_t label = (size_t)data->labels[row];
+        if (label >= limit)
+            return fail(error, ERROR_INPUT, "the label of row %zu is %d, but must be from 0 to below %zu",
+                        row + 1, data->labels[row], limit);
+        if (label >= data->classes)
+            data->classes = label + 1;
+    }
+    return open_names(&data->class_names, bundle, "class_names", data->classes, error);
+}
+
+bool dataset_open(Dataset *data, const Bundle *bundle, Error *error)
+{
+    *data = (Dataset){0};
+    bool opened = open_values(data, bundle, error) && open_coding(data, bundle, error) &&
+                  open_names(&data->names, bundle, "names", data->columns, error) &&
+                  open_image_shape(data, bundle, error) && open_labels(data, bundle, error);
+    if (!opened)
+        dataset_close(data);
+    return opened;
+}
+
+void dataset_close(Dataset *data)
+{
+    names_close(&data->names);
+    names_close(&data->class_names);
+}
+
+void dataset_row(const Dataset *data, size_t row, float *values)
+{
+    size_t columns = data->columns;
+    if (data->reals) {
+        memcpy(values, data->reals + row * columns, columns * sizeof *values);
+        return;
+    }
+    const uint8_t *bytes = data->bytes + row * columns;
+    float off = (float)coding_off(data->coding);
+    for (size_t column = 0; column < columns; column++)
+        values[column] = off + (1 - off) * (float)bytes[column];
+}
+
+/* The names of the units that are in one state throughout. */
+static json_t *constant_units(const Dataset *data)
+{
+    uint8_t *changes = calloc(data->columns, 1);
+    if (!changes)
+        return NULL;
+    for (size_t row = 1; row < data->rows; row++)
+        for (size_t unit = 0; unit < data->columns; unit++)
+            changes[unit] |= data->bytes[row * data->columns + unit] ^ data->bytes[unit];
+    json_t *list = json_array();
+    for (size_t unit = 0; unit < data->columns && json_array_size(list) < DESCRIBED_NAMES; unit++)
+        if (!changes[unit])
+            json_array_append_new(list, data->names.count ? json_string(data->names.text[unit])
+                                                          : json_sprintf("x%zu", unit));
+    free(changes);
+    return list;
+}
+
+json_t *dataset_describe(const Dataset *data)
+{
+    json_t *out = json_pack("{ss sI sI}", "kind", data->on_off ? "states" : "inputs", "rows",
+                            (json_int_t)data->rows, "units", (json_int_t)data->columns);
+    if (data->has_coding)
+        json_object_set_new(out, "coding", json_string(data->coding == CODING_PM1 ? "pm1" : "01"));
+    if (data->names.count)
+        json_object_set_new(out, "names", names_describe(&data->names));
+    if (data->on_off)
+        json_object_set_new(out, "constant", constant_units(data));
+    if (data->image_rank)
+        json_object_set_new(out, "image_shape", json_array());
+    for (size_t axis = 0; axis < data->image_rank; axis++)
+        json_array_append_new(json_object_get(out, "image_shape"), json_integer(data->image_shape[axis]));
+    if (data->labels)
+        json_object_set_new(out, "classes", json_integer((json_int_t)data->classes));
+    if (data->class_names.count)
+        json_object_set_new(out, "class_names", names_describe(&data->class_names));
+    return out;
+}
