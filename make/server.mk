@@ -1,0 +1,24 @@
+# The protocol's generated code, libwire.a (which both sides link), and the daemon.
+GRPC_PROTO ?= /usr/share/grpc-proto
+GRPC_SERVICES := grpc/health/v1/health grpc/reflection/v1/reflection grpc/reflection/v1alpha/reflection
+GENERATED_HEADERS := $(BUILD)/proto/little.pb-c.h $(GRPC_SERVICES:%=$(BUILD)/%.pb-c.h)
+
+$(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h $(BUILD)/proto/%.descriptor: proto/%.proto
+	@mkdir -p $(@D)
+	protoc -I. --c_out=$(BUILD) --descriptor_set_out=$(BUILD)/proto/$*.descriptor $<
+
+$(BUILD)/grpc/%.pb-c.c $(BUILD)/grpc/%.pb-c.h $(BUILD)/grpc/%.descriptor: $(GRPC_PROTO)/grpc/%.proto
+	@mkdir -p $(@D)
+	protoc -I$(GRPC_PROTO) --c_out=$(BUILD) --descriptor_set_out=$(BUILD)/grpc/$*.descriptor $<
+
+$(BUILD)/%.pb-c.o: $(BUILD)/%.pb-c.c
+	$(CC) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+
+$(call objects,proto server client tests): | $(GENERATED_HEADERS)
+
+WIRE_OBJECTS := $(call objects,proto) $(BUILD)/proto/little.pb-c.o
+
+$(BUILD)/libwire.a: $(WIRE_OBJECTS)
+	$(RM) $@ && $(AR) rcs $@ $^
+
+all: $(BUILD)/libwire.a
