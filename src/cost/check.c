@@ -1,0 +1,174 @@
+/* Whether a cost varies, and is always a number. Interval arithmetic settles most; where it cannot, and the
+ * groups have few enough combinations of counts, each combination is tried. */
+#include "src/cost/expression.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const double MOST_OPERATIONS_TRIED = 3e7;
+
+typedef struct {
+    double low, high;
+} Range;
+
+static bool usable(double value)
+{
+    return fabs(value) <= COST_MAX_VALUE;
+}
+
+/* Every operator but equality is monotonic on each side of 0, so its extremes lie among nine points. */
+static Range operator_range(Operator op, Range left, Range right)
+{
+    if (op == OP_EQUAL || op == OP_UNEQUAL)
+        return (Range){0, 1};
+    if (op == OP_POWER && left.low < 0 && right.low < right.high)
+        return (Range){-INFINITY, INFINITY};
+    double lefts[] = {left.low, fmin(fmax(0, left.low), left.high), left.high};
+    double rights[] = {right.low, fmin(fmax(0, right.low), right.high), right.high};
+    Lanes values, seconds;
+    for (size_t lane = 0; lane < EXPRESSION_LANES; lane++) {
+        values[lane] = lefts[lane % 3];
+        seconds[lane] = rights[lane / 3 % 3];
+    }
+    operator_apply(op, values, seconds);
+    Range range = {INFINITY, -INFINITY};
+    for (size_t lane = 0; lane < EXPRESSION_LANES; lane++) {
+        if (!isfinite(values[lane]))
+            return (Range){-INFINITY, INFINITY};
+        range = (Range){fmin(range.low, values[lane]), fmax(range.high, values[lane])};
+    }
+    return range;
+}
+
+/* Returns the first operation that may not be finite, or NULL with the range of the whole. */
+static const Operation *bound_expression(const Cost *cost, Range *whole)
+{
+    const Expression *expression = cost->expression;
+    Range stack[expression->depth + 1];
+    size_t height = 0;
+    memset(stack, 0, sizeof stack);
+    for (size_t i = 0; i < expression->length; i++) {
+        const Operation *operation = &expression->operations[i];
+        height -= operand_count(operation->op);
+        Range *top = &stack[height++];
+        if (operation->op == OP_NUMBER) {
+            *top = (Range){operation->number, operation->number};
+        } else if (operation->op == OP_UNITS) {
+            double most = (double)cost->sets[operation->set].count / operation->number;
+            *top = (Range){expression->off * most, most};
+        } else {
+            *top = operator_range(operation->op, top[0], top[1]);
+        }
+        if (isinf(top->low) || isinf(top->high))
+            return operation;
+    }
+    *whole = stack[0];
+    return NULL;
+}
+
+/* False when the linear part is a function of the groups' counts, which the expression could cancel. */
+static bool linear_part_varies_alone(const Cost *cost)
+{
+    size_t felt = 0;
+    for (size_t unit = 0; unit < cost->units; unit++)
+        felt += cost->linear[unit] != 0;
+    for (const IndexList *group = cost->groups; group < cost->groups + cost->group_count; group++)
+        for (size_t i = 0; i < group->count; i++) {
+            if (cost->linear[group->members[i]] != cost->linear[group->members[0]])
+                return true;
+            felt -= cost->linear[group->members[i]] != 0;
+        }
+    return felt;
+}
+
+static size_t combinations(const Cost *cost)
+{
+    double count = 1;
+    for (size_t group = 0; group < cost->group_count; group++)
+        count *= (double)cost->groups[group].count + 1;
+    double work = (double)(cost->expression->length + cost->group_count * cost->set_count);
+    return count * work <= MOST_OPERATIONS_TRIED ? (size_t)count : 0;
+}
+
+/* Writes one lane of [set][lane] counts, and returns the linear part there. */
+static double set_combination(const Cost *cost, size_t combination, float *counts)
+{
+    double linear = 0;
+    for (const IndexList *group = cost->groups; group < cost->groups + cost->group_count; group++) {
+        size_t on = combination % (group->count + 1);
+        combination /= group->count + 1;
+        linear += (double)on * cost->linear[group->members[0]];
+        for (size_t set = 0; on && set < cost->set_count; set++)
+            counts[set * EXPRESSION_LANES] += set_has(cost->sets[set], group->members[0]) ? (float)on : 0;
+    }
+    return linear;
+}
+
+typedef struct {
+    bool varies, usable; /* what is known for certain */
+    bool all_tried;
+} Findings;
+
+static bool try_combinations(const Cost *cost, Findings *findings, Error *error)
+{
+    size_t count = combinations(cost), bytes = cost->set_count * EXPRESSION_LANES * sizeof(float);
+    float *counts = malloc(bytes);
+    double first_value = NAN;
+    bool all_usable = true;
+    if (!counts)
+        return fail_memory(error);
+    for (size_t first = 0; first < count && all_usable && !(findings->varies && findings->usable);
+         first += EXPRESSION_LANES) {
+        Lanes linear, values;
+        memset(counts, 0, bytes);
+        for (size_t lane = 0; lane < EXPRESSION_LANES; lane++)
+            linear[lane] = set_combination(cost, (first + lane) % count, counts + lane);
+        cost_expression_values(cost, counts, EXPRESSION_LANES, values);
+        first_value = first ? first_value : values[0];
+        for (size_t lane = 0; lane < EXPRESSION_LANES; lane++) {
+            all_usable &= usable(values[lane]);
+            findings->varies |= fabs(linear[lane] + values[lane] - first_value) >
+                                COST_ROUNDING * (fabs(linear[lane]) + fabs(values[lane]));
+        }
+    }
+    free(counts);
+    findings->all_tried = count;
+    findings->usable |= count && all_usable;
+    return true;
+}
+
+static bool refuse_constant(Error *error)
+{
+    return fail(error, ERROR_INPUT, "the cost is constant: it has the same value in every state");
+}
+
+static bool check_expression(const Cost *cost, const char *text, bool linear_varies, Error *error)
+{
+    Range range = {-INFINITY, INFINITY};
+    const Operation *suspect = bound_expression(cost, &range);
+    Findings findings = {linear_part_varies_alone(cost), usable(range.low) && usable(range.high), false};
+    if (!try_combinations(cost, &findings, error))
+        return false;
+    const char *verb = findings.all_tried ? "is" : "may be";
+    if (!findings.usable && suspect)
+        return fail(error, ERROR_INPUT,
+                    "in the cost at position %zu: this %s infinite or undefined in some states",
+                    text_position(text, suspect->position), verb);
+    if (!findings.usable)
+        return fail(error, ERROR_INPUT, "the cost %s over %g in some states", verb, COST_MAX_VALUE);
+    bool constant = findings.all_tried ? !findings.varies : range.low == range.high && !linear_varies;
+    return !constant || refuse_constant(error);
+}
+
+bool cost_check(const Cost *cost, const char *text, Error *error)
+{
+    double linear_size = 0;
+    for (size_t unit = 0; unit < cost->units; unit++)
+        linear_size += fabs(cost->linear[unit]);
+    if (!usable(linear_size) || !usable(cost->constant))
+        return fail(error, ERROR_INPUT, "the cost is over %g in some states", COST_MAX_VALUE);
+    if (cost->expression)
+        return check_expression(cost, text, linear_size > 0, error);
+    return linear_size > 0 || cost->quadratic || refuse_constant(error);
+}
