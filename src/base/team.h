@@ -16,6 +16,11 @@ typedef struct {
 } Slice;
 
 typedef struct {
+    void *memory;
+    size_t bytes;
+} Region;
+
+typedef struct {
     size_t first, end; /* the slices to run */
     size_t scratch_bytes, output_bytes;
     void *context;
@@ -25,8 +30,7 @@ typedef struct {
     /* One at a time and in order, up to the first slice that gave up. Any thread, on the first rank. */
     void (*merge)(void *context, size_t index, const void *output);
     /* All that `merge` changes. The other ranks get a copy when the round ends. */
-    void *totals;
-    size_t totals_bytes;
+    Region totals[2];
 } Round;
 
 typedef struct {

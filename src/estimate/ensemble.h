@@ -1,0 +1,44 @@
+/* A pool of chains' states, and rounds of work on it. Each slice starts a block from the pool with noise
+ * of its own and hands its last state back, so slices need nothing from each other. */
+#pragma once
+
+#include "src/kernel/chains.h"
+
+typedef enum { START_MIXED, START_ON, START_OFF } Start;
+
+/* With a mixed start, a chain's number modulo this says how it began: off, on or at random. */
+enum { START_GROUPS = 3 };
+
+/* All that a round changes, in one piece. */
+typedef struct {
+    uint64_t rounds, steps;
+    double work;
+    uint16_t states[]; /* two copies of [chains / 16][unit]: slices read the first, and merge to the second */
+} Pool;
+
+typedef struct {
+    const Network *network;
+    Team *team;
+    uint64_t seed;
+    size_t chains;
+    Pool *pool;
+    size_t pool_bytes;
+} Ensemble;
+
+typedef struct {
+    size_t lanes;
+    size_t first, end; /* slices; `first` is 0 but for a round that resumes */
+    size_t scratch_bytes, output_bytes;
+    void *context;
+    /* The chains are seeded and in their states. The output is zeroed. */
+    void (*work)(const void *context, Chains *chains, void *scratch, void *output);
+    void (*merge)(void *context, size_t index, const void *output);
+    Region totals; /* as in Round */
+} Task;
+
+/* How many chains a pool for this network has. */
+size_t ensemble_chains(const Network *network);
+bool ensemble_open(Ensemble *ensemble, const Network *network, Team *team, uint64_t seed, Start start,
+                   Error *error);
+void ensemble_close(Ensemble *ensemble);
+RoundEnd ensemble_run(Ensemble *ensemble, const Task *task, Error *error);

@@ -1,0 +1,69 @@
+/* An estimator walks a block of chains and, at each sample, works out every unit's credit:
+ *
+ *   dJ/dw[i][j] = E[credit_i s_j]     dJ/db[i] = E[credit_i]
+ *
+ * It knows the cost only as an Objective, and hands the credit to a Sink. */
+#pragma once
+
+#include "src/kernel/chains.h"
+
+/* cost = linear . s + the rest. With the control variate, the estimator follows the residual
+ * cost + lambda . (p - s), which has the same mean; lambda is zeros without it. */
+typedef struct {
+    PerUnit linear, lambda;
+    /* Both NULL for a linear cost. The first sets values[lane] to the rest. The second sets
+     * flips[unit][lane] to the whole cost with that unit on, less the cost with it off. */
+    void (*rest)(void *context, Chains *chains, const Bits *state, float *values);
+    void (*flips)(void *context, Chains *chains, const Bits *state, float *flips);
+    void *context;
+} Objective;
+
+typedef struct {
+    /* credit[unit][lane], for the step that left `state`. */
+    void (*credit)(void *context, Chains *chains, const Bits *state, const float *credit);
+    /* For a random direction over the weights: the gradient gains it, times each lane's slope. */
+    void (*slopes)(void *context, Chains *chains, const Network *direction, const float *slopes);
+    void *context;
+    float *probes; /* as in Credit, for the horizon's tail; or NULL */
+} Sink;
+
+typedef struct {
+    size_t samples;           /* in each lane */
+    size_t spacing;           /* steps from one sample to the next */
+    size_t horizon;           /* the states after a sample whose cost counts */
+    size_t tail;              /* how many of the last of those the probes see */
+    double baseline;          /* near the mean residual; it only lowers the variance */
+    const Network *direction; /* a given one, for spmvd over the weights; or NULL */
+} Sampling;
+
+typedef struct {
+    Chains *chains; /* started at, and left at the end of, the path */
+    Objective objective;
+    Sink sink;
+    Sampling sampling;
+    /* Added up over the lanes and steps of the path. */
+    double residual_sum, residual_count, rest_changes;
+    float last_rest[LANES_MAX];
+} Sampler;
+
+typedef struct {
+    const char *name;
+    bool needs_out_edges;
+    bool has_probes;
+    /* Chooses the spacing for the sampling's horizon and a relaxation time, and returns the lanes. */
+    size_t (*shape)(const Network *network, double relaxation, Sampling *sampling);
+    size_t (*scratch_bytes)(const Block *block, const Sampling *sampling);
+    /* A guess at a lane's work, before any is measured. */
+    double (*work)(const Network *network, const Sampling *sampling);
+    /* Ends early when the chains are stopped. */
+    void (*sample)(Sampler *sampler, void *scratch);
+} Estimator;
+
+extern const Estimator SPMVD, SPMVD_WEIGHTS, MVD, ADJOINT, SCORE;
+
+/* A step that also fills step.residual, with the objective's whole residual. */
+void objective_step(const Objective *objective, Chains *chains, Step step);
+/* The same, for the path's own steps: it uses the chains' noise, and keeps the sampler's sums. */
+void sampler_step(Sampler *sampler, Step step);
+/* Works out the credit, with the objective's lambda and the sink's probes, and hands it over. */
+void sampler_credit(Sampler *sampler, const Bits *state, Credit credit);

@@ -1,0 +1,71 @@
+/* The last horizon's worth of the chains' own path. An estimator walks it forward, and takes each sample
+ * once the whole of that sample's future is known. */
+#pragma once
+
+#include "src/estimate/estimator.h"
+
+typedef struct {
+    size_t lanes, state_stride, floats;
+    size_t horizon, spacing, steps;
+    size_t depth, sample_depth;
+    bool every_step; /* keep tilts and draws for every step, and not only the samples' tilts */
+    size_t now;      /* steps taken */
+    Bits *states;
+    float *residuals, *tilts;
+    uint32_t *draws;
+    Noise *noises;
+} Path;
+
+Path path_take(Arena *arena, const Block *block, const Sampling *sampling, bool every_step);
+/* Takes the next step; false at the path's end. The residual at time now - 1 is then known. */
+bool path_advance(Path *path, Sampler *sampler);
+/* Whether the last step completed the horizon of a sample, and that sample's time. */
+bool path_sample_due(const Path *path, size_t *time);
+/* A lane's work for the path and its samples, each of which takes `extra` as well. */
+double path_work(const Network *network, const Sampling *sampling, double extra);
+/* A spacing that keeps the samples in hand few. */
+size_t path_spacing(size_t horizon, size_t most_samples);
+
+static inline Bits *path_state(const Path *path, size_t time)
+{
+    return path->states + time % path->depth * path->state_stride;
+}
+
+static inline float *path_residual(const Path *path, size_t time)
+{
+    return path->residuals + time % path->depth * path->lanes;
+}
+
+static inline size_t path_sample_slot(const Path *path, size_t time)
+{
+    return time / path->spacing % path->sample_depth;
+}
+
+static inline float *path_tilts(const Path *path, size_t time)
+{
+    return path->tilts +
+           (path->every_step ? time % path->depth : path_sample_slot(path, time)) * path->floats;
+}
+
+static inline uint32_t *path_draws(const Path *path, size_t time)
+{
+    return path->draws + time % path->depth * path->floats;
+}
+
+/* The noise as it stood just after a sample's step. */
+static inline Noise *path_noise(const Path *path, size_t time)
+{
+    return path->noises + path_sample_slot(path, time) * path->lanes;
+}
+
+/* A path that leaves the chains' own just after a sample, and shares its noise. */
+typedef struct {
+    Bits *state, *spare;
+    Noise *noise;
+    float *residual;
+    float *sum, *tail; /* [lane]: the path's residual less the phantom's, over the horizon and its tail */
+} Phantom;
+
+Phantom phantom_take(Arena *arena, const Block *block);
+/* Follows the phantom, whose state stands at time + 1, until the horizon or until every lane has merged. */
+void phantom_follow(Phantom *phantom, const Path *path, Sampler *sampler, size_t time);

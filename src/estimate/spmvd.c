@@ -1,0 +1,63 @@
+/* SP-MVD over the units. A second draw of the next state forces on and off, at once and with random
+ * signs, all the units in which it differs from the first; the two paths then share their noise. */
+#include "src/estimate/path.h"
+
+#include <string.h>
+
+typedef struct {
+    Path path;
+    Phantom phantom;
+    Bits *twin;
+    float *credit;
+} Scratch;
+
+static Scratch lay_out(Arena *arena, const Block *block, const Sampling *sampling)
+{
+    Scratch scratch = {.path = path_take(arena, block, sampling, false)};
+    scratch.phantom = phantom_take(arena, block);
+    scratch.twin = take_state(arena, block);
+    scratch.credit = take_floats(arena, block);
+    return scratch;
+}
+
+static size_t scratch_bytes(const Block *block, const Sampling *sampling)
+{
+    Arena arena = {0};
+    lay_out(&arena, block, sampling);
+    return arena.used;
+}
+
+static double work(const Network *network, const Sampling *sampling)
+{
+    return path_work(network, sampling, (double)sampling->horizon * workload_of(network).step);
+}
+
+static size_t shape(const Network *network, double relaxation, Sampling *sampling)
+{
+    (void)relaxation;
+    sampling->spacing = path_spacing(sampling->horizon, network->units > 1 << 16 ? 4 : 16);
+    return lanes_for(network, 1);
+}
+
+static void sample(Sampler *sampler, void *memory)
+{
+    Chains *chains = sampler->chains;
+    Scratch scratch = lay_out(&(Arena){.memory = memory}, &chains->block, &sampler->sampling);
+    Path *path = &scratch.path;
+    for (size_t time = 0; path_advance(path, sampler);) {
+        if (!path_sample_due(path, &time))
+            continue;
+        chains->kernel->draw(&chains->block, path_tilts(path, time), chains->side_noise, scratch.twin);
+        memcpy(scratch.phantom.state, scratch.twin, path->state_stride);
+        phantom_follow(&scratch.phantom, path, sampler, time);
+        sampler_credit(sampler, path_state(path, time),
+                       (Credit){.tilts = path_tilts(path, time),
+                                .next = path_state(path, time + 1),
+                                .twin = scratch.twin,
+                                .sum = scratch.phantom.sum,
+                                .tail = scratch.phantom.tail,
+                                .credit = scratch.credit});
+    }
+}
+
+const Estimator SPMVD = {"spmvd", .has_probes = true, shape, scratch_bytes, work, sample};

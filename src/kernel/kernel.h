@@ -1,0 +1,117 @@
+/* The vector code: one source (src/kernel/vector), compiled for each CPU level and chosen once.
+ *
+ * Every operation works on a block of chains, one a lane. Arrays are [unit][lane] and aligned to 64
+ * bytes, and a state holds a bit for each. A lane's random numbers are the same under every kernel. */
+#pragma once
+
+#include "src/kernel/network.h"
+
+enum { LANES_MIN = 16, LANES_MAX = 256 };
+
+/* Below this, a weight's effect on its target is near enough q times the weight. */
+#define STRONG_WEIGHT 0.5F
+
+typedef uint8_t Bits;
+
+/* A generator for each lane. A copy replays the same numbers, which is how paths are coupled. */
+typedef struct {
+    uint32_t word[4];
+} Noise;
+
+/* A value for each unit, which the chains share or each have their own of. */
+typedef struct {
+    const float *values;
+    bool per_chain;
+} PerUnit;
+
+typedef struct {
+    const Network *network;
+    size_t lanes;       /* a multiple of LANES_MIN, and of 32 to accumulate on a dense network */
+    const float *drive; /* added to each chain's bias; or NULL */
+    uint32_t *words;    /* scratch, of kernel_words */
+} Block;
+
+static inline size_t kernel_words(const Network *network, size_t lanes)
+{
+    return network->dense ? (network->padded_units + 31) / 32 * lanes : 0;
+}
+
+/* A "tilt" is the chance of a unit's rarer outcome, with the sign of its field. Unlike the chance of
+ * being on, it keeps its precision at both ends. */
+static inline float tilt_variance(float tilt)
+{
+    return __builtin_fabsf(tilt) - tilt * tilt;
+}
+
+/* All but `from` may be NULL. */
+typedef struct {
+    const Bits *from;
+    Bits *to; /* with `noise` */
+    Noise *noise;
+    float *tilts;
+    uint32_t *draws; /* the random numbers that were used */
+    float *residual; /* [lane]: linear . s + lambda . (p - s) */
+    PerUnit linear, lambda;
+} Step;
+
+/* credit = q (lambda + extra) + surprise * sum. The surprise is next - p, or (next - twin) / 2. */
+typedef struct {
+    const float *tilts;
+    PerUnit lambda;
+    const float *extra;      /* or NULL */
+    const Bits *next, *twin; /* NULL for no surprise, and for next - p */
+    const float *sum, *tail; /* [lane] */
+    float *credit;
+    /* NULL, or two rows of padded_units that gain the sums over lanes of surprise * tail and of
+     * surprise * tail * (2p - 1). */
+    float *probes;
+} Credit;
+
+/* One step back along a path. `later` and `now` are how much each unit's being on adds to all future
+ * cost, less lambda, in the states `next` and `state`. */
+typedef struct {
+    const Bits *state, *next;
+    float *tilts; /* at `state`; overwritten */
+    PerUnit lambda, flips;
+    const float *later;
+    float *now;
+} PullBack;
+
+/* A step of some units only, in a state that differs a little from one whose step is known. */
+typedef struct {
+    const uint32_t *units;
+    size_t count;
+    const Bits *from;
+    const float *tilts; /* of the known step */
+    const uint32_t *draws;
+    PerUnit lambda;
+    Bits *to;      /* [count][lane] */
+    float *change; /* [lane]: gains lambda . (p - the known p) */
+} Restep;
+
+typedef struct {
+    const char *name;
+    void (*fields)(const Block *block, const Bits *state, float *fields);
+    void (*step)(const Block *block, const Step *step);
+    void (*restep)(const Block *block, const Restep *restep); /* sparse only */
+    void (*draw)(const Block *block, const float *tilts, Noise *noise, Bits *to);
+    void (*credit)(const Block *block, const Credit *credit);
+    /* Adds the sum over lanes of credit times [state, 1] to a vector over the parameters. */
+    void (*accumulate)(const Block *block, const Bits *state, const float *credit, float *gradient);
+    void (*pull_back)(const Block *block, const PullBack *pull); /* needs the out-edges */
+    /* Adds up over lanes each unit's q = p (1 - p) and, by slot, how much the source's being on raises the
+     * target's chance. The second only where `edges` is given, for weights of STRONG_WEIGHT or more. */
+    void (*respond)(const Block *block, const Bits *state, const float *tilts, float *units, float *edges);
+    /* sums[lane] += the weights of the listed units that are on. No list is all; no weights are ones. */
+    void (*weigh)(const Block *block, const Bits *state, const uint32_t *units, size_t count, PerUnit weights,
+                  float *sums);
+    /* values[unit][lane] += on[lane] or off[lane], as the listed unit is. No list is all. */
+    void (*spread)(const Block *block, const Bits *state, const uint32_t *units, size_t count,
+                   const float *on, const float *off, float *values);
+} Kernel;
+
+/* The kernel of that name, or with NULL the best. Fails when this CPU cannot run it. */
+const Kernel *kernel_find(const char *name, Error *error);
+/* Sets what kernel_current returns, which is otherwise the best. Call it before any thread starts. */
+bool kernel_choose(const char *name, Error *error);
+const Kernel *kernel_current(void);

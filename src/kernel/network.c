@@ -1,0 +1,188 @@
+#include "src/kernel/network.h"
+
+#include "src/base/arena.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static size_t padded(size_t count)
+{
+    return (count + NETWORK_PADDING - 1) / NETWORK_PADDING * NETWORK_PADDING;
+}
+
+static bool runs_both_ways(const Model *model, size_t edge)
+{
+    return model->undirected && !model->dense && model->source[edge] != model->target[edge];
+}
+
+static Network shaped_like(const Model *model)
+{
+    Network network = {.units = model->units, .padded_units = padded(model->units), .dense = model->dense};
+    network.edges = model->edges;
+    for (size_t edge = 0; model->undirected && edge < model->edges; edge++)
+        network.edges += runs_both_ways(model, edge);
+    network.slots = model->dense ? network.padded_units * network.padded_units : padded(network.edges);
+    return network;
+}
+
+static void lay_out(Network *network, Arena *arena)
+{
+    network->weights = ARENA_TAKE(arena, float, network_parameters(network));
+    network->clamp = ARENA_TAKE(arena, int8_t, network->units);
+    if (network->dense)
+        return;
+    network->first_in = ARENA_TAKE(arena, uint32_t, network->units + 2);
+    network->source = ARENA_TAKE(arena, uint32_t, network->slots);
+    network->target = ARENA_TAKE(arena, uint32_t, network->slots);
+    network->model_edge = ARENA_TAKE(arena, uint32_t, network->slots);
+}
+
+size_t network_bytes(const Model *model)
+{
+    Network network = shaped_like(model);
+    Arena arena = {0};
+    lay_out(&network, &arena);
+    return arena.used;
+}
+
+static void place_edge(Network *network, size_t edge, int32_t source, int32_t target)
+{
+    uint32_t slot = network->first_in[target + 1]++;
+    network->source[slot] = (uint32_t)source;
+    network->target[slot] = (uint32_t)target;
+    network->model_edge[slot] = (uint32_t)edge;
+}
+
+/* A counting sort by target, whose counts stand two places ahead and end up one place ahead. */
+static void sort_edges(Network *network, const Model *model)
+{
+    for (size_t edge = 0; edge < model->edges; edge++) {
+        network->first_in[model->target[edge] + 2]++;
+        network->first_in[model->source[edge] + 2] += runs_both_ways(model, edge);
+    }
+    for (size_t unit = 0; unit < network->units; unit++)
+        network->first_in[unit + 2] += network->first_in[unit + 1];
+    for (size_t edge = 0; edge < model->edges; edge++) {
+        place_edge(network, edge, model->source[edge], model->target[edge]);
+        if (runs_both_ways(model, edge))
+            place_edge(network, edge, model->target[edge], model->source[edge]);
+    }
+}
+
+bool network_open(Network *network, const Model *model, const int8_t *clamp, Error *error)
+{
+    *network = shaped_like(model);
+    Arena arena = {0};
+    lay_out(network, &arena);
+    if (!(network->memory = arena_allocate(&arena)))
+        return fail_memory(error);
+    lay_out(network, &arena);
+    network->bias = network->weights + network->slots;
+    if (clamp)
+        memcpy(network->clamp, clamp, network->units);
+    if (!model->dense)
+        sort_edges(network, model);
+    network_load(network, model);
+    return true;
+}
+
+static size_t model_edge(const Network *network, size_t unit, SlotRange edges, size_t slot)
+{
+    return network->dense ? unit * network->units + slot - edges.begin : network->model_edge[slot];
+}
+
+/* The model's units are x = off + span * s, and its chance of on is sigmoid(gain * (W x + b)). */
+typedef struct {
+    double off, span, gain;
+} Recoding;
+
+static Recoding recoding(const Model *model)
+{
+    double off = coding_off(model->coding);
+    return (Recoding){off, 1 - off, (1 - off) * model->beta};
+}
+
+void network_load(Network *network, const Model *model)
+{
+    Recoding code = recoding(model);
+    for (size_t unit = 0; unit < network->units; unit++) {
+        SlotRange edges = network_in_edges(network, unit);
+        double gain = network->clamp[unit] ? 0 : code.gain, total = 0;
+        for (size_t slot = edges.begin; slot < edges.end; slot++) {
+            double weight = model->weights[model_edge(network, unit, edges, slot)];
+            network->weights[slot] = (float)(gain * code.span * weight);
+            total += weight;
+        }
+        network->bias[unit] = (float)(gain * (model->bias[unit] + code.off * total)) +
+                              FIELD_LIMIT * (float)network->clamp[unit];
+    }
+}
+
+static void add_transpose(float *matrix, size_t units)
+{
+    enum { TILE = 32 };
+    for (size_t top = 0; top < units; top += TILE)
+        for (size_t left = 0; left <= top; left += TILE)
+            for (size_t i = top; i < top + TILE && i < units; i++)
+                for (size_t j = left; j < left + TILE && j < i; j++)
+                    matrix[i * units + j] = matrix[j * units + i] += matrix[i * units + j];
+}
+
+void network_gradient_to_model(const Network *network, const Model *model, const float *gradient,
+                               float *model_gradient)
+{
+    Recoding code = recoding(model);
+    if (!model->dense)
+        memset(model_gradient, 0, model->edges * sizeof *model_gradient);
+    for (size_t unit = 0; unit < network->units; unit++) {
+        SlotRange edges = network_in_edges(network, unit);
+        double gain = network->clamp[unit] ? 0 : code.gain;
+        float bias = model_gradient[model->edges + unit] = (float)(gain * gradient[network->slots + unit]);
+        float scale = (float)(gain * code.span), shift = (float)code.off * bias;
+        if (model->dense)
+            for (size_t source = 0; source < model->units; source++)
+                model_gradient[unit * model->units + source] = scale * gradient[edges.begin + source] + shift;
+        else
+            for (size_t slot = edges.begin; slot < edges.end; slot++)
+                model_gradient[network->model_edge[slot]] += scale * gradient[slot] + shift;
+    }
+    if (model->dense && model->undirected)
+        add_transpose(model_gradient, model->units);
+}
+
+bool network_list_out_edges(Network *network, Error *error)
+{
+    free(network->first_out);
+    free(network->out);
+    uint32_t *first = network->first_out = calloc(network->units + 2, sizeof *first);
+    network->out = calloc(network->edges + 1, sizeof *network->out);
+    if (!first || !network->out)
+        return fail_memory(error);
+    for (size_t unit = 0; unit < network->units; unit++) {
+        SlotRange edges = network_in_edges(network, unit);
+        for (size_t slot = edges.begin; slot < edges.end; slot++)
+            first[network_source(network, edges, slot) + 2] += network->weights[slot] != 0;
+    }
+    for (size_t unit = 0; unit < network->units; unit++)
+        first[unit + 2] += first[unit + 1];
+    for (size_t unit = 0; unit < network->units; unit++) {
+        SlotRange edges = network_in_edges(network, unit);
+        for (size_t slot = edges.begin; slot < edges.end; slot++) {
+            if (network->weights[slot] == 0)
+                continue;
+            float odds = expf(fminf(fmaxf(network->weights[slot], -FIELD_LIMIT), FIELD_LIMIT));
+            network->out[first[network_source(network, edges, slot) + 1]++] =
+                (OutEdge){(uint32_t)unit, {odds, 1 / odds}};
+        }
+    }
+    return true;
+}
+
+void network_close(Network *network)
+{
+    free(network->memory);
+    free(network->first_out);
+    free(network->out);
+    *network = (Network){0};
+}

@@ -1,0 +1,69 @@
+/* A model as the kernels want it: in floats, with units that are on (1) or off (0) whatever its coding,
+ * and with beta and the clamps folded in. Unit i is on next with chance sigmoid(weights[i] . s + bias[i]). */
+#pragma once
+
+#include "src/model/model.h"
+
+/* Rows, columns and edge lists are padded with zeros to a multiple of this. */
+enum { NETWORK_PADDING = 16 };
+
+/* Fields are cut off here, where the rarer outcome still has a chance that a float can hold. */
+#define FIELD_LIMIT 80.0F
+
+typedef struct {
+    uint32_t target;
+    float odds[2]; /* exp(weight) and exp(-weight) */
+} OutEdge;
+
+typedef struct {
+    size_t units, padded_units;
+    size_t edges; /* each direction of a pair counts; n * n when dense */
+    /* A vector over the parameters has `slots` weights and then `padded_units` biases. A dense weight
+     * has slot target * padded_units + source; sparse ones are in the order of their targets. */
+    size_t slots;
+    bool dense;
+    float *weights, *bias; /* one such vector */
+    int8_t *clamp;         /* +1 held on, -1 held off, 0 free */
+    /* Sparse only. */
+    uint32_t *first_in;                     /* units + 1 slots */
+    uint32_t *source, *target, *model_edge; /* by slot */
+    /* After network_list_out_edges. */
+    uint32_t *first_out;
+    OutEdge *out;
+    void *memory;
+} Network;
+
+/* `clamp` may be NULL. */
+bool network_open(Network *network, const Model *model, const int8_t *clamp, Error *error);
+/* Takes up new values from a model of the same shape. */
+void network_load(Network *network, const Model *model);
+/* Makes or renews the out-edges, less those that carry nothing. */
+bool network_list_out_edges(Network *network, Error *error);
+void network_close(Network *network);
+size_t network_bytes(const Model *model);
+
+static inline size_t network_parameters(const Network *network)
+{
+    return network->slots + network->padded_units;
+}
+
+/* The slots of a unit's in-edges are `begin` up to `end`. */
+typedef struct {
+    size_t begin, end;
+} SlotRange;
+
+static inline SlotRange network_in_edges(const Network *network, size_t unit)
+{
+    if (network->dense)
+        return (SlotRange){unit * network->padded_units, unit * network->padded_units + network->units};
+    return (SlotRange){network->first_in[unit], network->first_in[unit + 1]};
+}
+
+static inline size_t network_source(const Network *network, SlotRange edges, size_t slot)
+{
+    return network->dense ? slot - edges.begin : network->source[slot];
+}
+
+/* Carries a gradient over the network's parameters back to the model's: its weights, then its biases. */
+void network_gradient_to_model(const Network *network, const Model *model, const float *gradient,
+                               float *model_gradient);

@@ -1,0 +1,121 @@
+/* Each unit's credit for what followed, and its outer product with the state. */
+#pragma once
+
+#include "src/kernel/vector/product.h"
+
+INLINE Floats variance(Floats tilt)
+{
+    return size_of(tilt) - tilt * tilt;
+}
+
+/* next - p, without the rounding of p near 1. */
+INLINE Floats surprise(Floats tilt, Mask next)
+{
+    return add_where(mask_differ(next, mask_positive(tilt)), tilt, signed_by(all(-1), tilt));
+}
+
+/* Credits a unit, and returns its two probes, lane by lane. */
+INLINE void credit_unit(const Credit *job, size_t unit, size_t lanes, Floats *plain, Floats *tilted)
+{
+    Floats tail_sum = all(0), tilted_sum = all(0);
+    for (size_t lane = 0, place = unit * lanes; lane < lanes; lane += WIDTH, place += WIDTH) {
+        Floats tilt = load(job->tilts + place), known = unit_values(job->lambda, unit, place);
+        Floats total = variance(tilt) * (job->extra ? known + load(job->extra + place) : known);
+        if (job->next) {
+            Mask next = mask_load(job->next + place / 8);
+            Floats moved = job->twin ? add_where(mask_load(job->twin + place / 8),
+                                                 pick(next, all(0.5F), all(0)), all(-0.5F))
+                                     : surprise(tilt, next);
+            total += moved * load(job->sum + lane);
+            if (job->probes) {
+                Floats tail = moved * load(job->tail + lane);
+                tail_sum += tail;
+                tilted_sum += tail * (signed_by(all(1), tilt) - 2 * tilt);
+            }
+        }
+        *at(job->credit + place) = total;
+    }
+    *plain = tail_sum;
+    *tilted = tilted_sum;
+}
+
+static void credit(const Block *block, const Credit *shared)
+{
+    const Credit job = *shared;
+    size_t units = block->network->units, lanes = block->lanes;
+    for (size_t first = 0; first < units; first += WIDTH) {
+        Floats plain[WIDTH], tilted[WIDTH];
+        for (size_t row = 0; row < WIDTH; row++)
+            if (first + row < units)
+                credit_unit(&job, first + row, lanes, &plain[row], &tilted[row]);
+            else
+                plain[row] = tilted[row] = all(0);
+        if (job.probes) {
+            *at(job.probes + first) += fold(plain);
+            *at(job.probes + block->network->padded_units + first) += fold(tilted);
+        }
+    }
+}
+
+INLINE void accumulate_edges(const Network *network, size_t lanes, const Bits *state, const float *credits,
+                             float *gradient)
+{
+    const uint32_t *source = network->source, *target = network->target;
+    for (size_t first = 0, slots = network->slots; first < slots; first += WIDTH) {
+        Floats rows[WIDTH];
+#pragma GCC unroll 16
+        for (size_t row = 0; row < WIDTH; row++) {
+            const Bits *on = state + source[first + row] * (lanes / 8);
+            const float *values = credits + target[first + row] * lanes;
+            Floats sum = pick(mask_load(on), load(values), all(0));
+            for (size_t lane = WIDTH; lane < lanes; lane += WIDTH)
+                sum = add_where(mask_load(on + lane / 8), sum, load(values + lane));
+            rows[row] = sum;
+        }
+        *at(gradient + first) += fold(rows);
+    }
+}
+
+static void accumulate_matrix(const Block *block, const Bits *state, const float *credits, float *gradient)
+{
+    size_t units = block->network->units, padded = block->network->padded_units, lanes = block->lanes;
+    uint32_t *words = block->words;
+    for (size_t lane = 0; lane < lanes; lane += 32, words += padded) {
+        for (size_t unit = 0; unit < units; unit++)
+            memcpy(words + unit, state + (unit * lanes + lane) / 8, sizeof *words);
+        memset(words + units, 0, (padded - units) * sizeof *words);
+    }
+    /* The product takes whole groups of rows, so the last few go through a padded copy. */
+    size_t whole = units / PRODUCT_ROWS * PRODUCT_ROWS;
+    add_product((Product){credits, lanes, whole, lanes, block->words, padded, gradient});
+    if (whole < units) {
+        float rest[PRODUCT_ROWS * LANES_MAX] = {0};
+        memcpy(rest, credits + whole * lanes, (units - whole) * lanes * sizeof *rest);
+        add_product(
+            (Product){rest, lanes, PRODUCT_ROWS, lanes, block->words, padded, gradient + whole * padded});
+    }
+}
+
+static void accumulate(const Block *block, const Bits *state, const float *credits, float *gradient)
+{
+    const Network *network = block->network;
+    size_t lanes = block->lanes, units = network->units;
+    if (network->dense)
+        accumulate_matrix(block, state, credits, gradient);
+    else if (lanes == LANES_MIN) /* constant counts, so that the inner loop unrolls */
+        accumulate_edges(network, LANES_MIN, state, credits, gradient);
+    else if (lanes == 4 * LANES_MIN)
+        accumulate_edges(network, 4 * LANES_MIN, state, credits, gradient);
+    else
+        accumulate_edges(network, lanes, state, credits, gradient);
+    for (size_t first = 0; first < units; first += WIDTH) {
+        Floats rows[WIDTH];
+        for (size_t row = 0; row < WIDTH; row++) {
+            Floats sum = all(0);
+            for (size_t lane = 0; first + row < units && lane < lanes; lane += WIDTH)
+                sum += load(credits + (first + row) * lanes + lane);
+            rows[row] = sum;
+        }
+        *at(gradient + network->slots + first) += fold(rows);
+    }
+}

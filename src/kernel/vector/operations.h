@@ -1,0 +1,34 @@
+/* The table of operations. Each CPU level's file includes this once. */
+#pragma once
+
+#include "src/kernel/vector/response.h"
+#include "src/kernel/vector/step.h"
+
+static void weigh(const Block *block, const Bits *state, const uint32_t *units, size_t count, PerUnit weights,
+                  float *sums)
+{
+    for (size_t first = 0, lanes = block->lanes; first < count; first += TILE_UNITS)
+        for (size_t lane = 0; lane < lanes; lane += WIDTH) {
+            Floats sum = all(0);
+            for (size_t i = first; i < least(first + TILE_UNITS, count); i++) {
+                size_t unit = units ? units[i] : i, place = unit * lanes + lane;
+                sum = add_where(mask_load(state + place / 8), sum,
+                                weights.values ? unit_values(weights, unit, place) : all(1));
+            }
+            *at(sums + lane) += sum;
+        }
+}
+
+static void spread(const Block *block, const Bits *state, const uint32_t *units, size_t count,
+                   const float *on, const float *off, float *values)
+{
+    for (size_t i = 0, lanes = block->lanes; i < count; i++)
+        for (size_t lane = 0, place = (units ? units[i] : i) * lanes; lane < lanes;
+             lane += WIDTH, place += WIDTH)
+            *at(values + place) += pick(mask_load(state + place / 8), load(on + lane), load(off + lane));
+}
+
+#define KERNEL_NAMED(name)                                                                                   \
+    {                                                                                                        \
+        name, fields, step, restep, draw, credit, accumulate, pull_back, respond, weigh, spread              \
+    }

@@ -1,0 +1,3 @@
+#include "src/kernel/vector/operations.h"
+
+const Kernel KERNEL_PORTABLE = KERNEL_NAMED("portable");

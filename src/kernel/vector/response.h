@@ -1,0 +1,90 @@
+/* What flipping a unit does to the units that it feeds. */
+#pragma once
+
+#include "src/kernel/vector/credit.h"
+
+#include <math.h>
+
+/* Flipping a unit changes the chance of each target. Taking the targets one at a time, each change is
+ * worth that target's own effect, under the law in which the earlier ones have already changed; a
+ * likelihood ratio gives that law. This averages the edges' order and its reverse. */
+INLINE Floats pulled_effect(const PullBack *pull, const OutEdge *edge, const OutEdge *end, size_t lanes,
+                            size_t lane, Mask on)
+{
+    Floats known = all(0), forward = all(0), backward = all(0), earlier = all(1);
+    for (; edge < end; edge++) {
+        size_t place = edge->target * lanes + lane;
+        Floats moved = load(pull->tilts + place), other = size_of(moved), taken = 1 - other;
+        Floats odds = pick(mask_differ(on, mask_positive(moved)), all(edge->odds[1]), all(edge->odds[0]));
+        Floats ratio = 1 / (taken + other * odds), change = taken * (moved - moved * odds) * ratio;
+        Floats term = change * load(pull->later + place);
+        known += change * unit_values(pull->lambda, edge->target, place);
+        forward += earlier * term;
+        backward = backward * ratio + term;
+        earlier *= ratio;
+    }
+    Floats effect = known + 0.5F * (forward + backward);
+    return pick(on, -effect, effect);
+}
+
+static void pull_back(const Block *block, const PullBack *shared)
+{
+    enum { EDGES_AHEAD = 24 };
+    const PullBack pull = *shared;
+    const Network network = *block->network;
+    size_t lanes = block->lanes;
+    for (size_t place = 0; place < network.units * lanes; place += WIDTH)
+        *at(pull.tilts + place) = surprise(load(pull.tilts + place), mask_load(pull.next + place / 8));
+    const OutEdge *ahead = network.out, *last = network.out + network.first_out[network.units];
+    bool far_apart = network.units * lanes > 1 << 16;
+    for (size_t unit = 0; unit < network.units; unit++) {
+        const OutEdge *begin = network.out + network.first_out[unit];
+        const OutEdge *end = network.out + network.first_out[unit + 1];
+        for (; far_apart && ahead < last && ahead - end < EDGES_AHEAD; ahead++) {
+            __builtin_prefetch(pull.tilts + ahead->target * lanes);
+            __builtin_prefetch(pull.later + ahead->target * lanes);
+        }
+        for (size_t lane = 0, place = unit * lanes; lane < lanes; lane += WIDTH, place += WIDTH)
+            *at(pull.now + place) =
+                unit_values(pull.flips, unit, place) - unit_values(pull.lambda, unit, place) +
+                pulled_effect(&pull, begin, end, lanes, lane, mask_load(pull.state + place / 8));
+    }
+}
+
+INLINE float sum_of_lanes(Floats values)
+{
+    float sum = 0;
+    for (int lane = 0; lane < WIDTH; lane++)
+        sum += values[lane];
+    return sum;
+}
+
+INLINE float edge_response(const Bits *source, const float *tilts, size_t lanes, float weight)
+{
+    float odds = expf(fminf(fmaxf(weight, -FIELD_LIMIT), FIELD_LIMIT));
+    Floats sum = all(0);
+    for (size_t lane = 0; lane < lanes; lane += WIDTH) {
+        Floats tilt = load(tilts + lane), rarer = size_of(tilt);
+        Floats flipped = rarer * pick(mask_differ(mask_load(source + lane / 8), mask_positive(tilt)),
+                                      all(1 / odds), all(odds));
+        sum += size_of(flipped / (1 - rarer + flipped) - rarer);
+    }
+    return copysignf(sum_of_lanes(sum), weight);
+}
+
+static void respond(const Block *block, const Bits *state, const float *tilts, float *units, float *sums)
+{
+    const Network *network = block->network;
+    size_t lanes = block->lanes;
+    for (size_t unit = 0; unit < network->units; unit++, tilts += lanes) {
+        Floats sum = all(0);
+        for (size_t lane = 0; lane < lanes; lane += WIDTH)
+            sum += variance(load(tilts + lane));
+        units[unit] += sum_of_lanes(sum);
+        SlotRange edges = network_in_edges(network, unit);
+        for (size_t slot = edges.begin; sums && slot < edges.end; slot++)
+            if (fabsf(network->weights[slot]) >= STRONG_WEIGHT)
+                sums[slot] += edge_response(state + network_source(network, edges, slot) * lanes / 8, tilts,
+                                            lanes, network->weights[slot]);
+    }
+}
