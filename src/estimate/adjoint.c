@@ -49,7 +49,7 @@ static size_t shape(const Network *network, double relaxation, Sampling *samplin
 {
     (void)relaxation;
     sampling->spacing = 1;
-    return getenv("LANES") ? atoi(getenv("LANES")) : lanes_for(network, 3);
+    return getenv("LANES") ? (size_t)atoi(getenv("LANES")) : lanes_for(network, 3);
 }
 
 /* Credits the samples from `first` up to `end`. */

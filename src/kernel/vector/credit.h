@@ -20,7 +20,9 @@ INLINE void credit_unit(const Credit *job, size_t unit, size_t lanes, Floats *pl
     Floats tail_sum = all(0), tilted_sum = all(0);
     for (size_t lane = 0, place = unit * lanes; lane < lanes; lane += WIDTH, place += WIDTH) {
         Floats tilt = load(job->tilts + place), known = unit_values(job->lambda, unit, place);
-        Floats total = variance(tilt) * (job->extra ? known + load(job->extra + place) : known);
+        if (job->extra)
+            known += load(job->extra + place);
+        Floats total = variance(tilt) * known;
         if (job->next) {
             Mask next = mask_load(job->next + place / 8);
             Floats moved = job->twin ? add_where(mask_load(job->twin + place / 8),

@@ -21,7 +21,9 @@ static void prepare_fields(const Block *block, const Bits *state)
 INLINE Floats resting_field(const Block *block, size_t unit, size_t lane)
 {
     Floats bias = all(block->network->bias[unit]);
-    return block->drive ? bias + load(block->drive + unit * block->lanes + lane) : bias;
+    if (block->drive)
+        bias += load(block->drive + unit * block->lanes + lane);
+    return bias;
 }
 
 INLINE void sparse_strip(const Block *block, const Bits *state, size_t unit, size_t lane, size_t vectors,

@@ -203,7 +203,9 @@ INLINE Floats signed_by(Floats a, Floats sign)
 
 INLINE Floats unit_values(PerUnit array, size_t unit, size_t place)
 {
-    return array.per_chain ? load(array.values + place) : all(array.values[unit]);
+    if (array.per_chain)
+        return load(array.values + place);
+    return all(array.values[unit]);
 }
 
 /* Lane i of the result is the sum of the lanes of rows[i]. The rows are overwritten. */
