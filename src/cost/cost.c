@@ -22,10 +22,12 @@ static void add_linear(Cost *cost, IndexList set, double factor, double off)
 static uint32_t adopt_set(Cost *cost, IndexList *set)
 {
     uint32_t index = 0;
+    /* NOLINTBEGIN(clang-analyzer-core.NonNullParamChecker): a set is adopted once, with its members */
     while (index < cost->set_count &&
            (cost->sets[index].count != set->count ||
             memcmp(cost->sets[index].members, set->members, set->count * sizeof *set->members) != 0))
         index++;
+    /* NOLINTEND(clang-analyzer-core.NonNullParamChecker) */
     if (index == cost->set_count) {
         cost->sets[cost->set_count++] = *set;
         set->members = NULL;
@@ -129,6 +131,7 @@ static size_t stack_depth(const Expression *expression)
 /* The units that have been in the same sets so far. Class 0 has been in none. */
 typedef struct {
     uint32_t size, met, split_into;
+    uint32_t next; /* where its next unit goes in the list of all groups */
 } Class;
 
 /* Each set splits the classes that it covers in part. Returns how many there are. */
@@ -158,23 +161,23 @@ static bool find_groups(Cost *cost, Error *error)
     uint32_t *class_of = calloc(cost->units, sizeof *class_of);
     Class *classes = calloc(cost->units + 1, sizeof *classes);
     uint32_t *units = cost->expression->group_units = calloc(cost->units, sizeof *units);
+    IndexList *groups = NULL;
     if (class_of && classes && units) {
         cost->group_count = refine_classes(cost, class_of, classes) - 1;
-        cost->groups = calloc(cost->group_count + 1, sizeof *cost->groups);
+        groups = cost->groups = calloc(cost->group_count + 1, sizeof *groups);
     }
-    if (cost->groups) {
-        for (size_t group = 0; group < cost->group_count; units += classes[++group].size)
-            cost->groups[group].members = units;
-        for (uint32_t unit = 0; unit < cost->units; unit++) {
-            if (!class_of[unit])
-                continue;
-            IndexList *group = &cost->groups[class_of[unit] - 1];
-            ((uint32_t *)group->members)[group->count++] = unit;
-        }
+    if (groups) {
+        for (uint32_t group = 0, start = 0; group < cost->group_count; start += classes[++group].size)
+            groups[group].members = units + (classes[group + 1].next = start);
+        for (uint32_t unit = 0; unit < cost->units; unit++)
+            if (class_of[unit]) {
+                groups[class_of[unit] - 1].count++;
+                units[classes[class_of[unit]].next++] = unit;
+            }
     }
     free(class_of);
     free(classes);
-    return cost->groups || fail_memory(error);
+    return groups || fail_memory(error);
 }
 
 static bool read_text(Cost *cost, const Model *model, const char *text, Error *error)

@@ -19,8 +19,16 @@ typedef struct {
     double mean[EXACT_MAX_UNITS];
     double together[EXACT_MAX_UNITS][EXACT_MAX_UNITS]; /* E[s_i(t) s_j(t)] */
     double delayed[EXACT_MAX_UNITS][EXACT_MAX_UNITS];  /* E[s_i(t + 1) s_j(t)] */
-    const char *doubt;                                 /* NULL, or why these numbers cannot be vouched for */
+    double error;      /* a bound on the norm of the gradient's error; with no cost, on a moment's */
+    const char *doubt; /* NULL, or why these numbers cannot be vouched for */
 } ExactAnswer;
+
+/* What a solve may hold at its peak. */
+static inline size_t exact_memory(size_t units)
+{
+    size_t states = (size_t)1 << units;
+    return (1 << 20) + 2048 * states + (units <= 11 ? 16 * states * states : 64 << 20);
+}
 
 /* With no cost, only the moments. */
 RoundEnd exact_solve(const SmallNetwork *network, const Cost *cost, Team *team, ExactAnswer *answer,
