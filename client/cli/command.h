@@ -84,3 +84,5 @@ bool parse_integer(const char *text, const char *what, int64_t *integer, Error *
 bool connect_daemon(Invocation *call, Error *error);
 /* Connects, and makes one call. The caller frees the reply with little_free. */
 void *call_daemon(Invocation *call, const char *method, const void *request, Error *error);
+/* Prints an answer as JSON or for people, and frees it. Returns false for NULL, which is a failure. */
+bool print_answer(const Invocation *call, json_t *answer, void (*for_people)(const json_t *answer));

@@ -25,3 +25,12 @@ bool job_finish(Invocation *call, int64_t job, Error *error);
 bool job_follow(Invocation *call, int64_t job, bool cancel_on_interrupt, Error *error);
 /* Writes --out, prints the result as the job's own command does, and sets the exit status. */
 bool job_show_result(Invocation *call, int64_t job, Error *error);
+
+/* Refuses an --out that could not be written, before any work. */
+bool job_check_out(const Invocation *call, Error *error);
+/* Holds Ctrl-C for job_follow, so that an early one cannot leave a new job running. A second one kills. */
+void job_catch_interrupt(void);
+/* A call that takes a job's id and returns the job. */
+Little__V1__Job *job_call(Invocation *call, const char *method, int64_t job, Error *error);
+/* What `job show --json` prints. The caller owns it. */
+json_t *job_json(const Little__V1__Job *job);

@@ -12,6 +12,8 @@
 void say(const char *format, ...) PRINTF_LIKE(1);
 /* One line of progress or advice, on standard error. */
 void note(const char *format, ...) PRINTF_LIKE(1);
+/* A line on standard error for each text of an array. */
+void note_each(const json_t *texts);
 void print_json(const json_t *value);
 
 /* In place. */

@@ -24,6 +24,8 @@ LittleClient *little_connect(const LittleSettings *settings, Error *error);
 void little_disconnect(LittleClient *client);
 /* While `descriptor` is readable, any wait fails with ERROR_STOPPED. -1 turns this off. */
 void little_interrupt_on(LittleClient *client, int descriptor);
+/* Gives each later call this long; the daemon then ends it. 0, as at first, is no limit. */
+void little_set_deadline(LittleClient *client, double seconds);
 void little_free(void *message);
 
 /* Models and data sets */
@@ -66,6 +68,8 @@ typedef struct LittleStream LittleStream;
 
 LittleStream *little_stream_open(LittleClient *client, const char *method, Error *error);
 bool little_stream_send(LittleStream *stream, const void *message, bool last, Error *error);
+/* Opens a call and sends its only request. */
+LittleStream *little_stream_ask(LittleClient *client, const char *method, const void *request, Error *error);
 /* Waits this long at most. True when little_stream_receive would return at once. */
 bool little_stream_ready(LittleStream *stream, double seconds);
 /* The next message. At the end it is NULL, and error->kind is ERROR_NONE when the call succeeded. */

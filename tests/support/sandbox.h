@@ -20,7 +20,7 @@ void sandbox_close(void);
 pid_t sandbox_start_daemon(const char *flags);
 /* Sends the signal, and returns the daemon's wait status. */
 int sandbox_stop_daemon(int signal_number);
-/* The absolute path of a file of the repository, valid until the next call. */
+/* The absolute path of a file of the repository. */
 const char *repository_file(const char *path);
 void write_file(const char *path, const char *text);
 

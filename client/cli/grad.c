@@ -1,0 +1,137 @@
+#include "client/cli/job.h"
+#include "client/cli/print.h"
+#include "src/formats/formats.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { SHOWN_CONNECTIONS = 15, SHOWN_UNITS = 5 };
+
+static const Option GRAD_OPTIONS[] = {
+    {"along", OPTION_TEXT, "FILE", "A direction, as a model file; gives the derivative along it", NULL},
+    {"rows", OPTION_CHOICE, "target|source", "What the rows are, if --along is a bare matrix", NULL},
+    {0},
+};
+
+static bool add_direction(Bundle *arrays, const Bundle *direction, Error *error)
+{
+    for (const Array *array = direction->arrays; array < direction->arrays + direction->count; array++) {
+        Array copy = *array;
+        if (snprintf(copy.name, sizeof copy.name, "along/%s", array->name) > ARRAY_MAX_NAME)
+            return fail(error, ERROR_INPUT, "the name of the array '%s' is too long", array->name);
+        if (!(copy.data = malloc(array->bytes + 1)))
+            return fail_memory(error);
+        memcpy(copy.data, array->data, array->bytes);
+        if (!bundle_adopt(arrays, copy, error))
+            return false;
+    }
+    return true;
+}
+
+static bool prepare(Invocation *call, Submission *submission, Error *error)
+{
+    if (!job_needs_cost(call, submission, error))
+        return false;
+    const char *path = option_text(call, "along");
+    if (!path)
+        return !option_given(call, "rows") || fail(error, ERROR_INPUT, "--rows is about the file of --along");
+    Bundle direction = {0};
+    bool added =
+        model_read(path, &(ModelOptions){.rows = option_text(call, "rows")}, &direction, NULL, error) &&
+        add_direction(&submission->arrays, &direction, error);
+    bundle_free(&direction);
+    return added;
+}
+
+/* Returns whether the gradient could as well be 0. */
+static bool add_gradient(Table *table, const json_t *row, bool exact)
+{
+    double value = number_at(row, "value"), standard_error = number_at(row, "stderr");
+    bool faint = !exact && fabs(value) < 2 * standard_error;
+    table_cell(table, "%+.*g", exact ? 6 : 4, value);
+    if (!exact) {
+        table_cell(table, "%.2g", standard_error);
+        table_cell(table, "%s", faint ? "*" : "");
+    }
+    return faint;
+}
+
+static bool print_connections(const json_t *top, bool exact)
+{
+    Table table = {.headings =
+                       exact ? "connection|>weight|>gradient" : "connection|>weight|>gradient|>std. error|"};
+    bool faint = false;
+    for (size_t i = 0; i < json_array_size(top) && i < SHOWN_CONNECTIONS; i++) {
+        const json_t *row = json_array_get(top, i);
+        table_cell(&table, "%s → %s", text_at(row, "source"), text_at(row, "target"));
+        table_cell(&table, "%.4g", number_at(row, "weight"));
+        faint |= add_gradient(&table, row, exact);
+    }
+    if (table.count) {
+        putchar('\n');
+        table_print(&table);
+    }
+    return faint;
+}
+
+static bool print_biases(const json_t *top, bool exact)
+{
+    Table table = {.headings = exact ? "bias of|>gradient" : "bias of|>gradient|>std. error|"};
+    bool faint = false;
+    for (size_t i = 0; i < json_array_size(top) && i < SHOWN_UNITS; i++) {
+        table_cell(&table, "%s", text_at(json_array_get(top, i), "unit"));
+        faint |= add_gradient(&table, json_array_get(top, i), exact);
+    }
+    if (table.count) {
+        putchar('\n');
+        table_print(&table);
+    }
+    return faint;
+}
+
+static void print_run(const json_t *summary, bool exact)
+{
+    const char *model = text_at(summary, "model");
+    say("Job %.0f%s%s: %s, %s.", number_at(summary, "job"), *model ? " on " : "", model,
+        text_at(summary, "estimator"), duration_text(number_at(summary, "seconds")).text);
+    if (exact)
+        return;
+    double error = number_at(summary, "relative_error");
+    if (isfinite(error))
+        printf("Relative error %.2g%%. ", 100 * error);
+    say("%s steps, burn-in %.0f, horizon %.0f, seed %lld.", count_text(number_at(summary, "steps")).text,
+        number_at(summary, "burn_in"), number_at(summary, "horizon"),
+        json_integer_value(json_object_get(summary, "seed")));
+}
+
+static void print(const LittleResult *result)
+{
+    const json_t *summary = result->summary, *derivative = json_object_get(summary, "derivative");
+    bool exact = !strcmp(text_at(summary, "estimator"), "exact");
+    say("Long-run average of the cost: %s", estimate_text(json_object_get(summary, "cost")).text);
+    if (derivative)
+        say("Its derivative along the direction: %s", estimate_text(derivative).text);
+    bool faint = print_connections(json_object_get(summary, "top"), exact);
+    faint |= print_biases(json_object_get(summary, "top_units"), exact);
+    if (faint)
+        puts("\n* Within two standard errors of 0.");
+    putchar('\n');
+    print_run(summary, exact);
+}
+
+const Command GRAD = {
+    .name = "grad",
+    .arguments = "MODEL",
+    .summary = "Rank the connections by their effect on a long-run cost",
+    .details =
+        "Estimates the gradient of the cost's long-run average in every weight and bias, each with its "
+        "standard error, and stops when the wanted accuracy is met. A positive gradient means that "
+        "raising the weight raises the cost. The table has the largest; --out has them all. When Little "
+        "cannot vouch for the answer, it says why and exits with 3.",
+    .example = "little grad net --cost 'sum >= 5'\n"
+               "little grad net --cost 'a - b' --error 0.005 --out gradient.csv",
+    .options = {COST_OPTIONS, GRAD_OPTIONS, ACCURACY_OPTIONS, ESTIMATOR_OPTIONS, JOB_OPTIONS},
+    .run = job_command,
+    .prepare = prepare,
+    .print = print,
+};

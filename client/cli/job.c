@@ -1,0 +1,266 @@
+#include "client/cli/job.h"
+
+#include "client/cli/print.h"
+#include "client/cli/progress.h"
+#include "proto/wire/message.h"
+#include "src/formats/formats.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+const Option COST_OPTIONS[] = {
+    {"cost", OPTION_TEXT, "COST",
+     "An expression over the units, such as 'sum >= 5' or 'a + 2*b', or @FILE.npz with cost_linear and "
+     "cost_quadratic",
+     "cost"},
+    {0},
+};
+
+const Option ESTIMATOR_OPTIONS[] = {
+    {"estimator", OPTION_CHOICE, "auto|spmvd|mvd|adjoint|score|exact",
+     "By default a short pilot picks the fastest", "estimator"},
+    {"directions", OPTION_CHOICE, "units|weights", "What spmvd perturbs (default units)", "directions"},
+    {"control-variate", OPTION_CHOICE, "on|off", "Cut the variance by linear response", "control_variate"},
+    {"horizon", OPTION_INTEGER, "N", "Steps to follow a perturbation (found by default)", "horizon"},
+    {0},
+};
+
+const Option ACCURACY_OPTIONS[] = {
+    {"error", OPTION_NUMBER, "E", "Relative error to reach (default 0.02); 0 spends the whole budget",
+     "relative_error"},
+    {"abs-error", OPTION_NUMBER, "E", "An absolute error that is enough too", "absolute_error"},
+    {"time", OPTION_NUMBER, "SECONDS", "Budget of time (default 60)", "seconds"},
+    {"steps", OPTION_INTEGER, "N", "Budget of network updates, over all chains", "steps"},
+    {0},
+};
+
+const Option JOB_OPTIONS[] = {
+    {"seed", OPTION_INTEGER, "N", "By default one is drawn and reported", "seed"},
+    {"burn-in", OPTION_INTEGER, "N", "Steps before sampling starts (found by default)", "burn_in"},
+    {"start", OPTION_CHOICE, "mixed|on|off", "How the chains start (default mixed)", "start"},
+    {"clamp", OPTION_TEXT, "a=on,b=off", "Hold these units still", "clamp"},
+    {"out", OPTION_TEXT, "FILE", "Write the whole result, as .npz or .csv", NULL},
+    {"detach", OPTION_FLAG, NULL, "Print the job's id and return", NULL},
+    {"priority", OPTION_INTEGER, "N", "Higher goes first (default 0)", "priority"},
+    {"request-id", OPTION_TEXT, "ID", "A command repeated with the same ID makes no second job",
+     "request_id"},
+    {0},
+};
+
+static int interrupted = -1;
+
+static void on_interrupt(int signal_number)
+{
+    (void)signal_number;
+    int saved = errno;
+    eventfd_write(interrupted, 1);
+    errno = saved;
+}
+
+void job_catch_interrupt(void)
+{
+    if (interrupted < 0 && (interrupted = eventfd(0, EFD_CLOEXEC)) >= 0)
+        sigaction(SIGINT,
+                  &(struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART},
+                  NULL);
+}
+
+bool submission_set_text(Submission *submission, const char *field, const char *text, Error *error)
+{
+    return json_object_set_new(submission->request, field, json_string(text)) == 0 ||
+           fail(error, ERROR_INPUT, "the %s is not UTF-8 text", field);
+}
+
+bool job_needs_cost(Invocation *call, Submission *submission, Error *error)
+{
+    (void)submission;
+    return option_required(call, "cost", error);
+}
+
+static bool take_options(const Invocation *call, Submission *submission, Error *error)
+{
+    for (size_t list = 0; list < COMMAND_MAX_OPTION_LISTS; list++)
+        for (const Option *option = call->command->options[list]; option && option->name; option++) {
+            json_t *value = json_object_get(call->options, option->name);
+            if (!value || !option->field)
+                continue;
+            if (json_is_string(value)
+                    ? !submission_set_text(submission, option->field, json_string_value(value), error)
+                    : json_object_set(submission->request, option->field, value) != 0 && !fail_memory(error))
+                return false;
+        }
+    return true;
+}
+
+static bool take_cost_file(Submission *submission, Error *error)
+{
+    const char *cost = text_at(submission->request, "cost");
+    if (*cost != '@')
+        return true;
+    Bundle arrays = {0};
+    bool taken = cost_read(cost + 1, &arrays, error) && bundle_copy(&submission->arrays, &arrays, error);
+    bundle_free(&arrays);
+    json_object_del(submission->request, "cost");
+    return taken;
+}
+
+bool job_check_out(const Invocation *call, Error *error)
+{
+    const char *path = option_text(call, "out");
+    if (path && option_given(call, "detach"))
+        return fail(
+            error, ERROR_INPUT,
+            "--detach returns before there is a result; write it later with 'little job wait ID --out %s'",
+            path);
+    return !path || result_check_path(path, error);
+}
+
+static bool build_submission(Invocation *call, Submission *submission, Error *error)
+{
+    const Command *command = call->command;
+    return (submission->request || fail_memory(error)) &&
+           submission_set_text(submission, "kind", command->name, error) &&
+           submission_set_text(submission, "model", call->arguments[0], error) &&
+           take_options(call, submission, error) && job_check_out(call, error) &&
+           (!command->prepare || command->prepare(call, submission, error)) &&
+           take_cost_file(submission, error);
+}
+
+bool job_command(Invocation *call, Error *error)
+{
+    Submission submission = {.request = json_object()};
+    Little__V1__JobRequest *request = NULL;
+    Little__V1__Job *job = NULL;
+    if (build_submission(call, &submission, error) &&
+        (request = message_from_json(&little__v1__job_request__descriptor, submission.request, error)) &&
+        connect_daemon(call, error)) {
+        job_catch_interrupt();
+        job = little_submit(call->client, request, &submission.arrays, error);
+    }
+    message_free(request);
+    json_decref(submission.request);
+    bundle_free(&submission.arrays);
+    bool done = job && job_finish(call, job->job, error);
+    little_free(job);
+    return done;
+}
+
+bool job_finish(Invocation *call, int64_t job, Error *error)
+{
+    if (!option_given(call, "detach"))
+        return job_follow(call, job, true, error) && job_show_result(call, job, error);
+    say(call->json ? "{\"job\": %lld}" : "%lld", (long long)job);
+    return true;
+}
+
+Little__V1__Job *job_call(Invocation *call, const char *method, int64_t job, Error *error)
+{
+    Little__V1__JobQuery query = LITTLE__V1__JOB_QUERY__INIT;
+    query.job = job;
+    return call_daemon(call, method, &query, error);
+}
+
+bool job_follow(Invocation *call, int64_t job, bool cancel_on_interrupt, Error *error)
+{
+    if (!connect_daemon(call, error))
+        return false;
+    ProgressBar bar = progress_start();
+    job_catch_interrupt();
+    little_interrupt_on(call->client, interrupted);
+    bool ended = little_wait(call->client, job, progress_update, &bar, error);
+    little_interrupt_on(call->client, -1);
+    signal(SIGINT, SIG_DFL);
+    progress_clear(&bar);
+    if (ended || error->kind == ERROR_NOT_FOUND)
+        return ended;
+    if (error->kind != ERROR_STOPPED || !cancel_on_interrupt ||
+        poll(&(struct pollfd){interrupted, POLLIN, 0}, 1, 0) < 1)
+        return fail(error, ERROR_FAILED, "%s; the job is kept, and 'little job wait %lld' follows it again",
+                    error->message, (long long)job);
+    Little__V1__Job *cancelled = job_call(call, "CancelJob", job, error);
+    little_free(cancelled);
+    return cancelled;
+}
+
+json_t *job_json(const Little__V1__Job *job)
+{
+    json_t *shown = message_to_json(&job->base, FIELDS_ALL);
+    json_object_del(shown, "request_json");
+    json_object_set_new(shown, "request", json_loads(job->request_json, 0, NULL));
+    return shown;
+}
+
+static bool write_result(Invocation *call, const Command *command, const LittleResult *result, Error *error)
+{
+    const char *path = option_text(call, "out");
+    if (!path)
+        return true;
+    json_t *notes = json_array();
+    bool written = command && command->write ? command->write(call, result, path, error)
+                                             : result_write(path, &result->arrays, notes, error);
+    note_each(notes);
+    json_decref(notes);
+    return written || fail(error, ERROR_FAILED, "%s; 'little job result %lld --out FILE' tries again",
+                           error->message, (long long)result->head->job->job);
+}
+
+static void print_result(Invocation *call, const Command *command, const LittleResult *result)
+{
+    if (call->json || !command || !command->print)
+        print_json(result->summary);
+    else
+        command->print(result);
+    bool converged = !json_is_false(json_object_get(result->summary, "converged"));
+    call->status = converged ? EXIT_DONE : EXIT_NOT_CONVERGED;
+    if (call->json) {
+        if (!converged)
+            note("Not converged: %s", text_at(result->summary, "reason"));
+        return;
+    }
+    /* On standard output, so that a result saved to a file keeps its doubts. */
+    const json_t *warnings = json_object_get(result->summary, "warnings");
+    const char *reason = text_at(result->summary, "reason");
+    if (!converged || json_array_size(warnings))
+        putchar('\n');
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        const char *warning = json_string_value(json_array_get(warnings, i));
+        if (warning && strcmp(warning, reason) != 0)
+            say("Warning: %s", warning);
+    }
+    if (!converged)
+        say("NOT CONVERGED: %s", reason);
+}
+
+/* A script that asked for JSON gets the state of a job that has no result. */
+static void print_fate(Invocation *call, int64_t id)
+{
+    Little__V1__Job *job = job_call(call, "GetJob", id, &(Error){0});
+    json_t *shown = job ? job_json(job) : NULL;
+    if (shown)
+        print_json(shown);
+    json_decref(shown);
+    little_free(job);
+}
+
+bool job_show_result(Invocation *call, int64_t job, Error *error)
+{
+    LittleResult result = {0};
+    bool with_arrays = option_given(call, "out") || (!call->json && call->command->print_needs_arrays);
+    bool shown = connect_daemon(call, error) && little_result(call->client, job, with_arrays, &result, error);
+    const Command *command = shown ? command_named(result.head->job->kind) : NULL;
+    if (command && command->print_needs_arrays && !with_arrays && !call->json) {
+        little_result_free(&result);
+        shown = little_result(call->client, job, true, &result, error);
+    }
+    if (shown) {
+        print_result(call, command, &result);
+        shown = write_result(call, command, &result, error);
+    } else if (call->json && call->client)
+        print_fate(call, job);
+    little_result_free(&result);
+    return shown;
+}

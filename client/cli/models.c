@@ -1,0 +1,98 @@
+/* model list, show and delete. */
+#include "client/cli/items.h"
+#include "client/cli/print.h"
+
+#include <string.h>
+
+enum { SHOWN_NAMES = 40 };
+
+static void print_models(const json_t *models)
+{
+    Table table = {.headings = "model|>units|>edges|storage|coding|created|from"};
+    for (size_t i = 0; i < json_array_size(models); i++) {
+        const json_t *model = json_array_get(models, i);
+        table_cell(&table, "%s@%.0f", text_at(model, "name"), number_at(model, "version"));
+        table_cell(&table, "%.0f", number_at(model, "units"));
+        table_cell(&table, "%.0f", number_at(model, "edges"));
+        table_cell(&table, "%s", text_at(model, "storage"));
+        table_cell(&table, "%s", text_at(model, "coding"));
+        table_cell(&table, "%s", date_text(number_at(model, "created")).text);
+        table_cell(&table, "%s", text_at(model, "parent"));
+    }
+    if (table.count)
+        table_print(&table);
+    else
+        note("There are no models yet. 'little model import NAME FILE' adds one.");
+}
+
+static void print_names(const json_t *names, size_t units)
+{
+    char line[4096] = "";
+    size_t shown = 0;
+    for (size_t at = 0; shown < json_array_size(names) && shown < SHOWN_NAMES && at < sizeof line / 2;
+         shown++)
+        at += (size_t)snprintf(line + at, sizeof line - at, "%s%.255s", shown ? ", " : "",
+                               json_string_value(json_array_get(names, shown)));
+    if (shown < units)
+        say("Units: %s and %zu more", line, units - shown);
+    else
+        say("Units: %s", line);
+}
+
+static void print_model(const json_t *model)
+{
+    say("%s@%.0f, created %s", text_at(model, "name"), number_at(model, "version"),
+        date_text(number_at(model, "created")).text);
+    if (*text_at(model, "parent"))
+        say("Trained from %s by job %.0f", text_at(model, "parent"), number_at(model, "job"));
+    say("%.0f units and %.0f weights, %.0f of them not 0; %s, %s", number_at(model, "units"),
+        number_at(model, "edges"), number_at(model, "nonzero"), text_at(model, "storage"),
+        json_is_true(json_object_get(model, "undirected")) ? "undirected" : "directed");
+    say("States %s, β = %g", strcmp(text_at(model, "coding"), "pm1") ? "0 and 1" : "-1 and +1",
+        number_at(model, "beta"));
+    const json_t *edge = json_object_get(model, "strongest");
+    if (edge)
+        say("Strongest edge: %s → %s, weight %g", text_at(edge, "source"), text_at(edge, "target"),
+            number_at(edge, "weight"));
+    print_names(json_object_get(model, "names"), (size_t)json_integer_value(json_object_get(model, "units")));
+}
+
+static bool list(Invocation *call, Error *error)
+{
+    return print_answer(call, items_list(call, LITTLE__V1__ITEM_KIND__MODEL, error), print_models);
+}
+
+static bool show(Invocation *call, Error *error)
+{
+    return print_answer(call, item_get(call, LITTLE__V1__ITEM_KIND__MODEL, error), print_model);
+}
+
+static bool erase(Invocation *call, Error *error)
+{
+    return items_delete(call, LITTLE__V1__ITEM_KIND__MODEL, error);
+}
+
+const Command MODEL_LIST = {
+    .name = "model list",
+    .summary = "List the stored models",
+    .example = "little model list",
+    .run = list,
+};
+
+const Command MODEL_SHOW = {
+    .name = "model show",
+    .arguments = "NAME",
+    .summary = "Describe a model",
+    .details = "NAME is the latest version, and NAME@2 the second.",
+    .example = "little model show net@2",
+    .run = show,
+};
+
+const Command MODEL_DELETE = {
+    .name = "model delete",
+    .arguments = "NAME",
+    .summary = "Delete a model",
+    .details = "NAME deletes every version, and NAME@2 only the second.",
+    .example = "little model delete net@1",
+    .run = erase,
+};

@@ -1,0 +1,74 @@
+#include "client/cli/progress.h"
+
+#include "client/cli/print.h"
+#include "src/base/team.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { BAR_CELLS = 20 };
+
+static double pause_between_drawings(const ProgressBar *bar)
+{
+    return bar->terminal ? 0.1 : 10;
+}
+
+ProgressBar progress_start(void)
+{
+    const char *kind = getenv("TERM");
+    ProgressBar bar = {.terminal = isatty(STDERR_FILENO) && !(kind && !strcmp(kind, "dumb")),
+                       .objective = NAN};
+    bar.next_drawing = clock_seconds() + 2 * pause_between_drawings(&bar);
+    return bar;
+}
+
+/* What is known so far: a training's latest objective, or else the error. */
+static ShortText standing(const Little__V1__JobEvent *event, ProgressBar *bar)
+{
+    ShortText out = {""};
+    if (event->n_points)
+        bar->objective = event->points[event->n_points - 1]->objective;
+    if (isfinite(bar->objective))
+        snprintf(out.text, sizeof out.text, ", objective %.5g", bar->objective);
+    else if (event->job->relative_error_given_case && isfinite(event->job->relative_error))
+        snprintf(out.text, sizeof out.text, ", error %.3g%%", 100 * event->job->relative_error);
+    return out;
+}
+
+void progress_update(void *context, const Little__V1__JobEvent *event)
+{
+    ProgressBar *bar = context;
+    const Little__V1__Job *job = event->job;
+    if (!job)
+        return;
+    ShortText so_far = standing(event, bar);
+    if (clock_seconds() < bar->next_drawing)
+        return;
+    bar->next_drawing = clock_seconds() + pause_between_drawings(bar);
+
+    double fraction = fmin(fmax(job->progress, 0), 1);
+    ShortText left = {""};
+    if (fraction > 0.02 && fraction < 1 && job->seconds > 1)
+        snprintf(left.text, sizeof left.text, ", about %.32s left",
+                 duration_text(ceil(job->seconds * (1 - fraction) / fraction)).text);
+    char cells[BAR_CELLS + 1] = "", line[256];
+    for (size_t i = 0; i < BAR_CELLS; i++)
+        cells[i] = (double)i + 1 <= fraction * BAR_CELLS ? '#' : '-';
+    snprintf(line, sizeof line, "job %lld [%s] %3.0f%% %s%s%s", (long long)job->job, cells, 100 * fraction,
+             *job->phase ? job->phase : job->state, so_far.text, left.text);
+    make_printable(line);
+    if (bar->terminal)
+        fprintf(stderr, "\r%.*s\033[K", (int)terminal_width(STDERR_FILENO) - 1, line);
+    else
+        note("%s", line);
+    bar->drawn = bar->terminal;
+}
+
+void progress_clear(ProgressBar *bar)
+{
+    if (bar->drawn)
+        fputs("\r\033[K", stderr);
+    bar->drawn = false;
+}

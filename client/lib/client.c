@@ -1,0 +1,96 @@
+#include "client/lib/client.h"
+
+#include "client/lib/launch.h"
+#include "proto/wire/message.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define UNIX_SCHEME "unix:"
+
+static const char *setting(const char *given, const char *variable)
+{
+    const char *value = given ? given : getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+static bool copy_setting(char **copy, const char *value, Error *error)
+{
+    return !value || (*copy = strdup(value)) || fail_memory(error);
+}
+
+static bool read_token(LittleClient *client, const char *path, Error *error)
+{
+    return !path || token_read(stpcpy(client->authorization, "Bearer "), path, error);
+}
+
+static bool open_transport(LittleClient *client, Error *error)
+{
+    if (!client->server)
+        return launch_connect(&client->transport, !client->never_start, error);
+    if (strncmp(client->server, UNIX_SCHEME, strlen(UNIX_SCHEME)) != 0)
+        return transport_open_tcp(&client->transport, client->server, client->ca_file, error);
+    if (transport_open_unix(&client->transport, client->server + strlen(UNIX_SCHEME), error))
+        return true;
+    if (error->kind == ERROR_NOT_FOUND)
+        error->kind = ERROR_FAILED;
+    return false;
+}
+
+void client_drop(LittleClient *client)
+{
+    nghttp2_session_del(client->session);
+    client->session = NULL;
+    client->greeted = false;
+    transport_close(&client->transport);
+}
+
+bool client_reconnect(LittleClient *client, Error *error)
+{
+    client_drop(client);
+    return open_transport(client, error) && session_start(client, error);
+}
+
+LittleClient *little_connect(const LittleSettings *settings, Error *error)
+{
+    LittleSettings given = settings ? *settings : (LittleSettings){0};
+    LittleClient *client = malloc(sizeof *client);
+    if (!client) {
+        (void)fail_memory(error);
+        return NULL;
+    }
+    *client = (LittleClient){.never_start = given.never_start, .interrupt = -1, .transport.socket = -1};
+    if (copy_setting(&client->server, setting(given.server, "LITTLE_SERVER"), error) &&
+        copy_setting(&client->ca_file, setting(given.ca_file, "LITTLE_CA_FILE"), error) &&
+        (!client->server || read_token(client, setting(given.token_file, "LITTLE_TOKEN_FILE"), error)) &&
+        client_reconnect(client, error))
+        return client;
+    little_disconnect(client);
+    return NULL;
+}
+
+void little_disconnect(LittleClient *client)
+{
+    if (!client)
+        return;
+    client_drop(client);
+    little_stream_close(&client->stream);
+    free(client->server);
+    free(client->ca_file);
+    free(client);
+}
+
+void little_interrupt_on(LittleClient *client, int descriptor)
+{
+    client->interrupt = descriptor;
+}
+
+void little_set_deadline(LittleClient *client, double seconds)
+{
+    client->deadline = seconds;
+}
+
+void little_free(void *message)
+{
+    message_free(message);
+}
