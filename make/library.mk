@@ -5,5 +5,5 @@ ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine)),)
 AVX2_FLAGS := -mavx2 -mfma
 AVX512_FLAGS := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma
 endif
-$(BUILD)/src/kernel/vector/avx2.o: override CFLAGS += $(AVX2_FLAGS)
-$(BUILD)/src/kernel/vector/avx512.o: override CFLAGS += $(AVX512_FLAGS)
+$(BUILD)/src/kernel/vector/avx2.%: override CFLAGS += $(AVX2_FLAGS)
+$(BUILD)/src/kernel/vector/avx512.%: override CFLAGS += $(AVX512_FLAGS)

@@ -3,6 +3,7 @@
 #include "client/cli/print.h"
 #include "proto/wire/message.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <sys/pidfd.h>
 #include <unistd.h>

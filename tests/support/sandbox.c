@@ -3,6 +3,7 @@
 #include "proto/wire/address.h"
 
 #include <criterion/criterion.h>
+#include <errno.h>
 #include <libgen.h>
 #include <signal.h>
 #include <stdarg.h>
