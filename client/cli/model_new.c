@@ -1,0 +1,160 @@
+#include "client/cli/items.h"
+#include "client/cli/print.h"
+#include "src/model/dataset.h"
+#include "src/model/family.h"
+
+#include <string.h>
+#include <sys/random.h>
+
+static const Option SHAPE_OPTIONS[] = {
+    {"units", OPTION_INTEGER, "N", "The number of units", NULL},
+    {"like", OPTION_TEXT, "DATA", "Take the units, names and coding from a data set; more --units are hidden",
+     NULL},
+    {"coding", OPTION_CHOICE, "01|pm1", "The values of a unit (default 01)", NULL},
+    {0},
+};
+
+static const Option FAMILY_OPTIONS[] = {
+    {"family", OPTION_CHOICE, "glass|ferromagnet|graph|lattice", "Draw the weights; otherwise all are 0",
+     NULL},
+    {"strength", OPTION_NUMBER, "S", "Of the couplings (default 1; ferromagnet 0.9, lattice 0.3)", NULL},
+    {"degree", OPTION_INTEGER, "K", "Inputs a unit, of a graph or lattice (default 4)", NULL},
+    {"spread", OPTION_NUMBER, "D", "Disorder in a ferromagnet's couplings (default 0)", NULL},
+    {"field", OPTION_NUMBER, "H", "Give each unit a field from -H to H (default 0)", NULL},
+    {"seed", OPTION_INTEGER, "N", "By default one is drawn and reported", NULL},
+    {0},
+};
+
+static bool only_for(const Invocation *call, const char *option, bool applies, const char *what, Error *error)
+{
+    return applies || !option_given(call, option) || fail(error, ERROR_INPUT, "--%s needs %s", option, what);
+}
+
+static bool read_count(const Invocation *call, const char *option, size_t *count, Error *error)
+{
+    int64_t given = option_integer(call, option, (int64_t)*count);
+    *count = (size_t)given;
+    return given > 0 || fail(error, ERROR_INPUT, "--%s must be at least 1", option);
+}
+
+static bool read_family(const Invocation *call, Family *family, Error *error)
+{
+    static const double STRENGTHS[FAMILY_COUNT] = {0, 1, 0.9, 1, 0.3};
+    const char *name = option_text(call, "family");
+    FamilyKind kind = FAMILY_NONE;
+    while (name && strcmp(name, FAMILY_NAMES[kind]) != 0)
+        kind++;
+    uint32_t drawn = 0;
+    if (getrandom(&drawn, sizeof drawn, 0) < 0)
+        return fail(error, ERROR_FAILED, "no seed could be drawn");
+    *family = (Family){.kind = kind,
+                       .degree = 4,
+                       .strength = option_number(call, "strength", STRENGTHS[kind]),
+                       .spread = option_number(call, "spread", 0),
+                       .field = option_number(call, "field", 0),
+                       .seed = (uint64_t)option_integer(call, "seed", drawn)};
+    return only_for(call, "strength", name, "--family", error) &&
+           only_for(call, "field", name, "--family", error) &&
+           only_for(call, "spread", kind == FAMILY_FERROMAGNET, "--family ferromagnet", error) &&
+           only_for(call, "degree", kind == FAMILY_GRAPH || kind == FAMILY_LATTICE,
+                    "--family graph or lattice", error) &&
+           read_count(call, "degree", &family->degree, error);
+}
+
+/* The data's names, and then those of the hidden units. */
+static bool add_names(Bundle *model, const Names *names, size_t units, Error *error)
+{
+    size_t bytes = (units - names->count) * sizeof "hidden4294967295";
+    for (size_t unit = 0; unit < names->count; unit++)
+        bytes += strlen(names->text[unit]) + 1;
+    Array array = {"names", ARRAY_TEXT, VECTOR(units), 0, malloc(bytes + 1)};
+    if (!array.data)
+        return fail_memory(error);
+    for (size_t unit = 0, hidden = 0; unit < units; unit++) {
+        char *name = (char *)array.data + array.bytes;
+        if (unit < names->count)
+            stpcpy(name, names->text[unit]);
+        else
+            do
+                (void)sprintf(name, "hidden%zu", hidden++);
+            while (names_find(names, name) >= 0);
+        array.bytes += strlen(name) + 1;
+    }
+    return bundle_adopt(model, array, error);
+}
+
+/* `data` is zeroed without --like. */
+static bool build(const Invocation *call, const Dataset *data, Family *family, Bundle *model, Error *error)
+{
+    const char *coding = option_text(call, "coding");
+    family->coding = !coding ? data->coding : strcmp(coding, "pm1") ? CODING_01 : CODING_PM1;
+    family->units = data->columns;
+    if (!data->columns && !option_given(call, "units"))
+        return fail(error, ERROR_INPUT, "give --units N, or --like DATA");
+    if (data->columns && !data->on_off)
+        return fail(error, ERROR_INPUT, "--like needs on and off states, but %s holds other numbers",
+                    option_text(call, "like"));
+    if (!read_count(call, "units", &family->units, error))
+        return false;
+    if (family->units < data->columns)
+        return fail(error, ERROR_INPUT, "--units is %zu, but the data has %zu", family->units, data->columns);
+    return family_draw(family, model, error) &&
+           (!data->names.count || add_names(model, &data->names, family->units, error)) &&
+           model_complete(model, error);
+}
+
+static bool read_data(Invocation *call, Bundle *arrays, Dataset *data, Error *error)
+{
+    const char *name = option_text(call, "like");
+    if (!name)
+        return true;
+    Little__V1__Item *item = connect_daemon(call, error)
+                                 ? little_read(call->client, LITTLE__V1__ITEM_KIND__DATA, name, arrays, error)
+                                 : NULL;
+    bool found = item;
+    little_free(item);
+    return found && dataset_open(data, arrays, error);
+}
+
+static void print_model(const json_t *model)
+{
+    say("Made %s@%.0f: %.0f units and %.0f weights, %s, coded %s.", text_at(model, "name"),
+        number_at(model, "version"), number_at(model, "units"), number_at(model, "edges"),
+        text_at(model, "storage"), text_at(model, "coding"));
+    if (json_object_get(model, "seed"))
+        say("Drawn with --seed %lld.", json_integer_value(json_object_get(model, "seed")));
+}
+
+static bool run(Invocation *call, Error *error)
+{
+    Bundle arrays = {0}, model = {0};
+    Dataset data = {0};
+    Family family = {0};
+    Little__V1__Item *item = NULL;
+    if (read_family(call, &family, error) && read_data(call, &arrays, &data, error) &&
+        build(call, &data, &family, &model, error) && connect_daemon(call, error))
+        item = little_put(call->client, LITTLE__V1__ITEM_KIND__MODEL, call->arguments[0], &model, error);
+    json_t *shown = item ? item_json(item) : NULL;
+    if (shown && family.kind != FAMILY_NONE)
+        json_object_set_new(shown, "seed", json_integer((json_int_t)family.seed));
+    little_free(item);
+    dataset_close(&data);
+    bundle_free(&arrays);
+    bundle_free(&model);
+    return print_answer(call, shown, print_model);
+}
+
+const Command MODEL_NEW = {
+    .name = "model new",
+    .arguments = "NAME",
+    .summary = "Make a blank model to train, or draw a random one",
+    .details =
+        "A family is described in units of -1 and +1, and is the same network in either coding. With S the "
+        "strength and z standard normal, the couplings of n units are: glass, S z / sqrt(n); ferromagnet, "
+        "S (1/n + D z / sqrt(n)); graph, S z / sqrt(K) from K random units; lattice, S between neighbours "
+        "on a ring, square or cube that wraps round.",
+    .example = "little model new net --units 256 --family glass --strength 0.8 --seed 1\n"
+               "little model new blank --like spikes",
+    .options = {SHAPE_OPTIONS, FAMILY_OPTIONS},
+    .run = run,
+};
