@@ -236,8 +236,7 @@ RoundEnd solve_by_elimination(const StateSpace *space, Team *team, Solution *sol
                    .context = &task,
                    .work = solve_slice,
                    .merge = keep_output,
-                   .totals = task.output,
-                   .totals_bytes = task.output_bytes};
+                   .totals = {{task.output, task.output_bytes}}};
     RoundEnd end = ROUND_DONE;
     if (shared)
         end = team_run(team, &round, error);

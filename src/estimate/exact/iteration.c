@@ -143,8 +143,7 @@ static RoundEnd run_product(Kernel *kernel, const double *vector, double *result
                    .context = kernel,
                    .work = multiply_slice,
                    .merge = merge_slice,
-                   .totals = result,
-                   .totals_bytes = result_bytes};
+                   .totals = {{result, result_bytes}}};
     return team_run(kernel->team, &round, kernel->error);
 }
 
