@@ -4,9 +4,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#ifdef __x86_64__
-#include <xmmintrin.h>
-#endif
 
 size_t ensemble_chains(const Network *network)
 {
@@ -94,21 +91,8 @@ static size_t pack_place(const Run *run, size_t slice, size_t pack)
     return (slice * run->task->lanes / LANES_MIN + pack) % packs * run->ensemble->network->units;
 }
 
-/* Frozen units make floats too small to be normal, which some CPUs work on a hundred times slower. */
-static unsigned set_float_mode(unsigned mode)
-{
-#ifdef __x86_64__
-    unsigned old = _mm_getcsr();
-    _mm_setcsr(mode);
-    return old;
-#else
-    return mode;
-#endif
-}
-
 static bool work(const void *context, const Slice *slice)
 {
-    enum { FLUSH_TO_ZERO = 0x9fc0 };
     const Run *run = context;
     const Task *task = run->task;
     size_t units = run->ensemble->network->units, packs = task->lanes / LANES_MIN;

@@ -41,6 +41,9 @@ typedef struct {
     Objective objective;
     Sink sink;
     Sampling sampling;
+    /* May be NULL. Extends a random direction to the parameters behind the block's drive, and returns its
+     * drive. It gets the sink's context. */
+    const float *(*draw_drive)(void *context, Chains *chains);
     /* Added up over the lanes and steps of the path. */
     double residual_sum, residual_count, rest_changes;
     float last_rest[LANES_MAX];

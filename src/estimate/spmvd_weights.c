@@ -92,6 +92,8 @@ static void take_sample(Sampler *sampler, Scratch *scratch, size_t time)
     if (!given)
         draw_direction(chains, &scratch->random);
     Block along = {given ? given : &scratch->random, lanes, NULL, chains->block.words};
+    if (sampler->draw_drive)
+        along.drive = sampler->draw_drive(sampler->sink.context, chains);
     chains->kernel->fields(&along, state, scratch->pushes);
     Picks picks;
     pick_units(chains, path_tilts(path, time), scratch->pushes, &picks);

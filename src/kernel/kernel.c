@@ -1,6 +1,9 @@
 #include "src/kernel/kernel.h"
 
 #include <string.h>
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
 
 extern const Kernel KERNEL_PORTABLE, KERNEL_AVX2, KERNEL_AVX512;
 
@@ -40,4 +43,15 @@ bool kernel_choose(const char *name, Error *error)
 const Kernel *kernel_current(void)
 {
     return chosen ? chosen : kernel_find(NULL, &(Error){0});
+}
+
+unsigned set_float_mode(unsigned mode)
+{
+#ifdef __x86_64__
+    unsigned old = _mm_getcsr();
+    _mm_setcsr(mode);
+    return old;
+#else
+    return mode;
+#endif
 }

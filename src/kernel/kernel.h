@@ -89,6 +89,24 @@ typedef struct {
     float *change; /* [lane]: gains lambda . (p - the known p) */
 } Restep;
 
+/* out = left right, or with `add`, out += left right. The last two are aligned, with no gaps between rows. */
+typedef struct {
+    size_t rows, depth, columns; /* the columns are a multiple of LANES_MIN */
+    const float *left;
+    size_t row_stride, depth_stride;
+    const float *right;
+    float *out;
+    bool add;
+} Multiplication;
+
+/* One step of Kingma and Ba's Adam, down `scale` times the gradient. Nothing need be aligned. */
+typedef struct {
+    size_t count;
+    const float *gradient;
+    float *values, *mean, *square;
+    float scale, mean_pull, square_pull, rate, floor;
+} Adam;
+
 typedef struct {
     const char *name;
     void (*fields)(const Block *block, const Bits *state, float *fields);
@@ -108,6 +126,10 @@ typedef struct {
     /* values[unit][lane] += on[lane] or off[lane], as the listed unit is. No list is all. */
     void (*spread)(const Block *block, const Bits *state, const uint32_t *units, size_t count,
                    const float *on, const float *off, float *values);
+    void (*multiply)(const Multiplication *multiplication);
+    /* sums[source][lane] += weight * values[target][lane], over every edge. */
+    void (*send_back)(const Block *block, const float *values, float *sums);
+    void (*adam)(const Adam *step);
 } Kernel;
 
 /* The kernel of that name, or with NULL the best. Fails when this CPU cannot run it. */
@@ -115,3 +137,8 @@ const Kernel *kernel_find(const char *name, Error *error);
 /* Sets what kernel_current returns, which is otherwise the best. Call it before any thread starts. */
 bool kernel_choose(const char *name, Error *error);
 const Kernel *kernel_current(void);
+
+/* Frozen units make floats too small to be normal, which some CPUs work on a hundred times slower. This
+ * sets the calling thread's mode, and returns the old one. */
+enum { FLUSH_TO_ZERO = 0x9fc0 };
+unsigned set_float_mode(unsigned mode);

@@ -1,6 +1,7 @@
 /* The table of operations. Each CPU level's file includes this once. */
 #pragma once
 
+#include "src/kernel/vector/learning.h"
 #include "src/kernel/vector/response.h"
 #include "src/kernel/vector/step.h"
 
@@ -30,5 +31,6 @@ static void spread(const Block *block, const Bits *state, const uint32_t *units,
 
 #define KERNEL_NAMED(name)                                                                                   \
     {                                                                                                        \
-        name, fields, step, restep, draw, credit, accumulate, pull_back, respond, weigh, spread              \
+        name, fields, step, restep, draw, credit, accumulate, pull_back, respond, weigh, spread, multiply,   \
+            send_back, adam                                                                                  \
     }

@@ -1,0 +1,92 @@
+/* What training needs beside the chains: products of real matrices, and the optimiser's step. */
+#pragma once
+
+#include "src/kernel/vector/lanes.h"
+
+#include <math.h>
+
+enum { PANEL_DEPTH = 96, PANEL_ROWS = 6 };
+
+/* A piece of the right-hand matrix, copied so that it stays in the first cache whatever its stride. */
+typedef struct {
+    Floats values[PANEL_DEPTH][STRIP];
+    size_t first, depth, column;
+} Panel;
+
+INLINE void multiply_tile(const Multiplication *job, const Panel *panel, size_t top, size_t rows,
+                          size_t vectors)
+{
+    const float *left = job->left + top * job->row_stride + panel->first * job->depth_stride;
+    float *out = job->out + top * job->columns + panel->column;
+    Floats sum[PANEL_ROWS][STRIP];
+    for (size_t row = 0; row < rows; row++)
+        for (size_t v = 0; v < vectors; v++)
+            sum[row][v] = all(0);
+    for (size_t k = 0; k < panel->depth; k++, left += job->depth_stride)
+        for (size_t row = 0; row < rows; row++)
+            for (size_t v = 0; v < vectors; v++)
+                sum[row][v] += left[row * job->row_stride] * panel->values[k][v];
+    for (size_t row = 0; row < rows; row++)
+        for (size_t v = 0; v < vectors; v++) {
+            Floats *place = at(out + row * job->columns) + v;
+            if (job->add || panel->first)
+                sum[row][v] += *place;
+            *place = sum[row][v];
+        }
+}
+
+INLINE void multiply_strip(const Multiplication *job, Panel *panel, size_t vectors)
+{
+    for (size_t k = 0; k < panel->depth; k++)
+        memcpy(panel->values[k], job->right + (panel->first + k) * job->columns + panel->column,
+               vectors * sizeof(Floats));
+    size_t row = 0;
+    for (; row + PANEL_ROWS <= job->rows; row += PANEL_ROWS)
+        multiply_tile(job, panel, row, PANEL_ROWS, vectors);
+    for (; row + 2 <= job->rows; row += 2)
+        multiply_tile(job, panel, row, 2, vectors);
+    if (row < job->rows)
+        multiply_tile(job, panel, row, 1, vectors);
+}
+
+static void multiply(const Multiplication *shared)
+{
+    const Multiplication job = *shared;
+    Panel panel;
+    for (panel.first = 0; panel.first < job.depth; panel.first += PANEL_DEPTH) {
+        panel.depth = least(PANEL_DEPTH, job.depth - panel.first);
+        for (panel.column = 0; panel.column + STRIP * WIDTH <= job.columns; panel.column += STRIP * WIDTH)
+            multiply_strip(&job, &panel, STRIP);
+        for (; panel.column < job.columns; panel.column += WIDTH)
+            multiply_strip(&job, &panel, 1);
+    }
+}
+
+static void send_back(const Block *block, const float *values, float *sums)
+{
+    const Network network = *block->network;
+    size_t lanes = block->lanes;
+    if (network.dense) {
+        multiply(&(Multiplication){network.units, network.units, lanes, network.weights, 1,
+                                   network.padded_units, values, sums, true});
+        return;
+    }
+    for (size_t slot = 0; slot < network.edges; slot++) {
+        const float *from = values + network.target[slot] * lanes, weight = network.weights[slot];
+        float *to = sums + network.source[slot] * lanes;
+        for (size_t lane = 0; lane < lanes; lane += WIDTH)
+            *at(to + lane) += weight * load(from + lane);
+    }
+}
+
+static void adam(const Adam *shared)
+{
+    const Adam step = *shared;
+#pragma GCC ivdep
+    for (size_t i = 0; i < step.count; i++) {
+        float gradient = step.scale * step.gradient[i];
+        float mean = step.mean[i] += step.mean_pull * (gradient - step.mean[i]);
+        float square = step.square[i] += step.square_pull * (gradient * gradient - step.square[i]);
+        step.values[i] -= step.rate * mean / (sqrtf(square) + step.floor);
+    }
+}
