@@ -123,10 +123,15 @@ bool bundle_add_texts(Bundle *bundle, const char *name, Shape shape, const char 
     return bundle_adopt(bundle, array, error);
 }
 
+bool bundle_copy_array(Bundle *bundle, const Array *array, Error *error)
+{
+    return add_bytes(bundle, array->name, *array, array->data, error);
+}
+
 bool bundle_copy(Bundle *bundle, const Bundle *from, Error *error)
 {
     for (const Array *array = from->arrays; array < from->arrays + from->count; array++)
-        if (!add_bytes(bundle, array->name, *array, array->data, error))
+        if (!bundle_copy_array(bundle, array, error))
             return false;
     return true;
 }

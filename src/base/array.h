@@ -54,6 +54,7 @@ bool bundle_add_copy(Bundle *bundle, const char *name, ArrayType type, Shape sha
 bool bundle_add_texts(Bundle *bundle, const char *name, Shape shape, const char *const *texts, Error *error);
 /* Checks that the array's bytes fit its type and shape, and takes its data, even on failure. */
 bool bundle_adopt(Bundle *bundle, Array array, Error *error);
+bool bundle_copy_array(Bundle *bundle, const Array *array, Error *error);
 /* Adds a copy of every array of `from`. */
 bool bundle_copy(Bundle *bundle, const Bundle *from, Error *error);
 

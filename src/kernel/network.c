@@ -87,11 +87,6 @@ bool network_open(Network *network, const Model *model, const int8_t *clamp, Err
     return true;
 }
 
-static size_t model_edge(const Network *network, size_t unit, SlotRange edges, size_t slot)
-{
-    return network->dense ? unit * network->units + slot - edges.begin : network->model_edge[slot];
-}
-
 /* The model's units are x = off + span * s, and its chance of on is sigmoid(gain * (W x + b)). */
 typedef struct {
     double off, span, gain;
@@ -100,7 +95,7 @@ typedef struct {
 static Recoding recoding(const Model *model)
 {
     double off = coding_off(model->coding);
-    return (Recoding){off, 1 - off, (1 - off) * model->beta};
+    return (Recoding){off, 1 - off, network_gain(model)};
 }
 
 void network_load(Network *network, const Model *model)
@@ -110,7 +105,7 @@ void network_load(Network *network, const Model *model)
         SlotRange edges = network_in_edges(network, unit);
         double gain = network->clamp[unit] ? 0 : code.gain, total = 0;
         for (size_t slot = edges.begin; slot < edges.end; slot++) {
-            double weight = model->weights[model_edge(network, unit, edges, slot)];
+            double weight = model->weights[network_model_edge(network, unit, edges, slot)];
             network->weights[slot] = (float)(gain * code.span * weight);
             total += weight;
         }

@@ -64,6 +64,17 @@ static inline size_t network_source(const Network *network, SlotRange edges, siz
     return network->dense ? slot - edges.begin : network->source[slot];
 }
 
+static inline size_t network_model_edge(const Network *network, size_t unit, SlotRange edges, size_t slot)
+{
+    return network->dense ? unit * network->units + slot - edges.begin : network->model_edge[slot];
+}
+
+/* How much the network's bias moves with the model's. */
+static inline double network_gain(const Model *model)
+{
+    return (1 - coding_off(model->coding)) * model->beta;
+}
+
 /* Carries a gradient over the network's parameters back to the model's: its weights, then its biases. */
 void network_gradient_to_model(const Network *network, const Model *model, const float *gradient,
                                float *model_gradient);

@@ -1,0 +1,286 @@
+#include "src/estimate/course.h"
+
+#include "src/estimate/rare.h"
+#include "src/estimate/verdict.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A checkpoint of another layout is passed over, and the run starts again. */
+enum { CHECKPOINT_LAYOUT = 1 };
+
+/* Where the run stands. Plain bytes, saved beside the pool, the batches and the rare units' effects. */
+typedef struct {
+    uint64_t layout;
+    uint64_t horizon, least_horizon;
+    uint64_t samples;   /* a lane of a slice */
+    uint64_t next, end; /* the round's slices */
+    uint64_t slices_done, round_start_steps;
+    double baseline, steps_a_sample, wanted_samples, seconds;
+    bool rare_measured;
+} Position;
+
+typedef struct {
+    Pilot *pilot;
+    const Trial *trial;
+    Position at;
+    float *rare_effects;
+    Verdict verdict;
+    bool saves;
+    double started;
+} Course;
+
+typedef struct {
+    const char *name;
+    Region region;
+} Part;
+
+enum { PARTS = 4 };
+
+static void list_parts(Course *course, Part parts[PARTS])
+{
+    const Pilot *pilot = course->pilot;
+    parts[0] = (Part){"position", {&course->at, sizeof course->at}};
+    parts[1] = (Part){"pool", {pilot->ensemble.pool, pilot->ensemble.pool_bytes}};
+    parts[2] = (Part){"batches", pilot->batches.memory};
+    parts[3] = (Part){"rare_effects", {course->rare_effects, pilot->problem->model.units * sizeof(float)}};
+}
+
+static void save_if_due(Course *course)
+{
+    Team *team = course->pilot->ensemble.team;
+    if (!course->saves || !team_checkpoint_due(team))
+        return;
+    Part parts[PARTS];
+    list_parts(course, parts);
+    course->at.seconds = clock_seconds() - course->started;
+    Bundle state = {0};
+    bool whole = true; /* with no memory for a checkpoint, the run goes on without one */
+    for (const Part *part = parts; whole && part < parts + PARTS; part++)
+        whole = bundle_add_copy(&state, part->name, ARRAY_U8, VECTOR(part->region.bytes), part->region.memory,
+                                &(Error){0});
+    if (whole)
+        team_checkpoint(team, &state);
+    bundle_free(&state);
+}
+
+/* The pilot is not saved: it has just been repeated, bit for bit. */
+static void restore(Course *course, const Bundle *checkpoint)
+{
+    Part parts[PARTS];
+    const void *saved[PARTS];
+    list_parts(course, parts);
+    for (size_t i = 0; i < PARTS; i++)
+        if (!(saved[i] = bundle_expect(checkpoint, parts[i].name, ARRAY_U8, VECTOR(parts[i].region.bytes),
+                                       &(Error){0})))
+            return;
+    if (((const Position *)saved[0])->layout != CHECKPOINT_LAYOUT)
+        return;
+    for (size_t i = 0; i < PARTS; i++)
+        memcpy(parts[i].region.memory, saved[i], parts[i].region.bytes);
+    Team *team = course->pilot->ensemble.team;
+    team->slices_done = course->at.slices_done;
+    course->started = clock_seconds() - course->at.seconds;
+    team_set_budget(team, course->pilot->settings->seconds - course->at.seconds);
+}
+
+static void batch_merged(void *context, size_t index)
+{
+    Course *course = context;
+    const Pilot *pilot = course->pilot;
+    double samples = pilot->batches.gradient->samples, steps = (double)pilot->ensemble.pool->steps;
+    double spent =
+        fmax((clock_seconds() - course->started) / pilot->settings->seconds, steps / pilot->settings->steps);
+    course->at.next = index + 1;
+    course->at.slices_done++;
+    team_progress(
+        pilot->ensemble.team,
+        (Progress){"sampling", fmin(fmax(samples / course->at.wanted_samples, spent), 0.99),
+                   course->verdict.power.signal > 0 ? verdict_relative_error(&course->verdict) : NAN,
+                   pilot->ensemble.pool->steps});
+    save_if_due(course);
+}
+
+static Plan current_plan(const Course *course)
+{
+    Plan plan = plan_for(course->trial->plan.estimator, course->pilot->problem, course->at.horizon,
+                         course->trial->plan.gap);
+    plan.sampling.samples = course->at.samples;
+    plan.sampling.baseline = course->at.baseline;
+    return plan;
+}
+
+/* Lengthens the horizon when its tail shows, and drops the batches that a short one has spoilt. */
+static void heed_tail(Course *course)
+{
+    Pilot *pilot = course->pilot;
+    double tail = tail_over_noise(pilot);
+    if (pilot->settings->horizon > 0 || tail < 0.25)
+        return;
+    course->at.least_horizon = course->at.horizon * (tail > 1 ? 4 : 3) / 2;
+    if (tail > 1)
+        batches_clear(&pilot->batches);
+}
+
+static void plan_horizon(Course *course, double final_samples)
+{
+    Pilot *pilot = course->pilot;
+    size_t old = course->at.horizon, wanted = pilot_horizon(pilot, course->trial, final_samples);
+    course->at.horizon = wanted > course->at.least_horizon ? wanted : course->at.least_horizon;
+    course->at.horizon = current_plan(course).sampling.horizon;
+    if (course->at.horizon > old) {
+        course->at.steps_a_sample *= (double)course->at.horizon / (double)old;
+        tally_clear(pilot->batches.probes);
+    }
+}
+
+/* Shares `more` samples among slices. These grow with the run, so that their overhead fades while the one
+ * that the clock cuts short stays a small part of it. */
+static void plan_slices(Course *course, double done, double more)
+{
+    const double usual_slices = 64, least_work = 3e5, longest = fmax(2048, 16 * (double)course->at.horizon);
+    double lanes = (double)current_plan(course).lanes;
+    double efficient = fmax(4 * course->trial->overhead, least_work / lanes) / course->trial->work;
+    double length = done ? fmin(fmax(more / usual_slices / lanes, efficient),
+                                fmin((done + more) / TALLY_ENOUGH_BATCHES, more / 2) / lanes)
+                         : fmin(more / TALLY_ENOUGH_BATCHES / lanes, efficient);
+    length = ceil(fmin(length, longest));
+    double slices = done ? 2 * ceil(more / (length * lanes) / 2) : TALLY_ENOUGH_BATCHES;
+    double steps_left = course->pilot->settings->steps - (double)course->pilot->ensemble.pool->steps;
+    double overhead_steps = (double)(course->at.horizon + course->trial->plan.gap);
+    course->at.samples = (uint64_t)length;
+    course->at.next = 0;
+    course->at.end = (uint64_t)fmax(
+        fmin(slices, steps_left / ((length * course->at.steps_a_sample + overhead_steps) * lanes)), 0);
+    course->at.round_start_steps = course->pilot->ensemble.pool->steps;
+}
+
+static void plan_round(Course *course)
+{
+    Pilot *pilot = course->pilot;
+    const Settings *settings = pilot->settings;
+    const Trial *trial = course->trial;
+    Power power = course->verdict.power;
+    double done = pilot->batches.gradient->samples, variance = trial->variance, signal = trial->signal;
+    if (done) {
+        variance = (power.noise + course->verdict.bias) * done;
+        signal = signal_at_least(power, pilot->problem);
+        course->at.baseline = pilot->batches.scalars->cells[SCALAR_COST];
+    }
+    double wanted = 1.1 * samples_for_accuracy(settings, variance, signal);
+    if (course->verdict.precise && course->verdict.doubt != DOUBT_NOISE) /* waiting for something rare */
+        wanted = 2 * done;
+    heed_tail(course);
+    done = pilot->batches.gradient->samples;
+    double steps_left = settings->steps - (double)pilot->ensemble.pool->steps;
+    double more = fmax(wanted - done, fmax(done / 8, 1));
+    if (done)
+        more = fmin(more, wanted < INFINITY ? 3 * done : done);
+    course->at.wanted_samples = wanted;
+    plan_horizon(course, fmax(done + (done ? more : 0), fmin(wanted, samples_in_budget(settings, trial))));
+    plan_slices(course, done, fmin(more, fmax(0.7 * steps_left / course->at.steps_a_sample, 1)));
+}
+
+static RoundEnd judge(Course *course, Error *error)
+{
+    Pilot *pilot = course->pilot;
+    RoundEnd end = ROUND_DONE;
+    if (!course->at.rare_measured) {
+        end = rare_measure(pilot, course->at.horizon, pilot->batches.gradient->samples, course->rare_effects,
+                           error);
+        course->at.rare_measured = end == ROUND_DONE;
+        course->at.slices_done = pilot->ensemble.team->slices_done;
+    }
+    course->verdict = verdict_of(pilot, &(Evidence){course->trial, course->at.horizon, course->rare_effects});
+    return end;
+}
+
+/* Whether more samples could still change the verdict, or are wanted for their own sake. */
+static bool goes_on(const Course *course)
+{
+    const Pilot *pilot = course->pilot;
+    const Settings *settings = pilot->settings;
+    switch (course->verdict.doubt) {
+    case DOUBT_NONE:
+        return !settings->relative_error && !settings->absolute_error;
+    case DOUBT_UNMIXED:
+        return settings->burn_in >= 0 && !course->verdict.precise;
+    case DOUBT_WILD:
+        return false;
+    case DOUBT_STILL_COST:
+        return pilot->problem->cost.expression ||
+               cost_changes(pilot, 16 * samples_in_budget(settings, course->trial)) > RARE_CHANGES;
+    case DOUBT_SHORT_HORIZON:
+        return settings->horizon <= 0 || !course->verdict.precise;
+    default:
+        return true;
+    }
+}
+
+static RoundEnd run_rounds(Course *course, Error *error)
+{
+    Pilot *pilot = course->pilot;
+    Position *at = &course->at;
+    if (!at->end)
+        plan_round(course);
+    while (at->end) {
+        BatchRound round = {pilot->problem, current_plan(course), pilot->lambda, at->next,
+                            at->end,        &pilot->batches,      batch_merged,  course};
+        RoundEnd end = batches_run(&pilot->ensemble, &round, error);
+        if (end == ROUND_FAILED)
+            save_if_due(course);
+        if (end != ROUND_DONE)
+            return end;
+        double samples = (double)(at->end * at->samples * round.plan.lanes);
+        at->steps_a_sample = (double)(pilot->ensemble.pool->steps - at->round_start_steps) / samples;
+        end = judge(course, error);
+        if (getenv("DEBUG"))
+            fprintf(stderr,
+                    "round H=%zu len=%zu slices=%zu N=%.3g err=%.3g doubt=%d tail=%.3g bias=%.3g rare=%.3g "
+                    "lop=%.2f t=%.4f work=%.3g\n",
+                    at->horizon, at->samples, at->end, pilot->batches.gradient->samples,
+                    verdict_relative_error(&course->verdict), course->verdict.doubt, tail_over_noise(pilot),
+                    course->verdict.bias / course->verdict.power.noise,
+                    course->verdict.rare / course->verdict.power.noise,
+                    pilot->batches.gradient->largest_scatter / pilot->batches.gradient->scatter,
+                    clock_seconds() - course->started, pilot->ensemble.pool->work);
+        if (end != ROUND_DONE || !goes_on(course))
+            return end;
+        plan_round(course);
+    }
+    return ROUND_OUT_OF_TIME;
+}
+
+bool course_run(Pilot *pilot, const Trial *trial, const Bundle *checkpoint, Gradient *gradient, Error *error)
+{
+    Course course = {pilot,
+                     trial,
+                     {.layout = CHECKPOINT_LAYOUT},
+                     calloc(pilot->problem->model.units, sizeof(float)),
+                     .saves = checkpoint,
+                     .started = pilot->started};
+    if (!course.rare_effects)
+        return fail_memory(error);
+    batches_clear(&pilot->batches);
+    RoundEnd end = ROUND_OUT_OF_TIME;
+    if (trial) {
+        course.at.horizon = trial->plan.sampling.horizon;
+        course.at.baseline = pilot->baseline;
+        course.at.steps_a_sample = trial->steps;
+        course.at.slices_done = pilot->ensemble.team->slices_done;
+        restore(&course, checkpoint);
+        gradient->earlier_seconds = pilot->started - course.started;
+        end = run_rounds(&course, error);
+    }
+    if (end != ROUND_FAILED) {
+        Evidence evidence = {trial, course.at.horizon, course.rare_effects};
+        Verdict verdict = verdict_of(pilot, &evidence);
+        if (!course.at.rare_measured && verdict.doubt == DOUBT_NONE)
+            verdict.doubt = DOUBT_FEW_BATCHES;
+        verdict_report(pilot, &evidence, &verdict, gradient);
+    }
+    free(course.rare_effects);
+    return end != ROUND_FAILED;
+}

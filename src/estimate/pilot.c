@@ -1,0 +1,208 @@
+#include "src/estimate/pilot.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+const char *const METHOD_NAMES[] = {"auto", "spmvd", "mvd", "adjoint", "score", "exact", NULL};
+
+enum { SHORTEST_HORIZON = 3, LONGEST_HORIZON = 1 << 16, UNMIXED_HORIZON = 32 };
+
+const Estimator *estimator_of(Method method, bool over_weights)
+{
+    static const Estimator *const estimators[] = {
+        [METHOD_SPMVD] = &SPMVD, [METHOD_MVD] = &MVD, [METHOD_ADJOINT] = &ADJOINT, [METHOD_SCORE] = &SCORE};
+    return method == METHOD_SPMVD && over_weights ? &SPMVD_WEIGHTS : estimators[method];
+}
+
+/* Three views of how slowly influence arrives, each blind to something that another sees. */
+double pilot_late_share(const Pilot *pilot, size_t horizon)
+{
+    const Mixing *mixing = &pilot->mixing;
+    const Response *response = &pilot->response;
+    double collective = pow(decay_of(mixing->collective), (double)horizon);
+    /* In a strong network the response can linger long after the chains have forgotten everything. */
+    double linear = horizon < response->depth && horizon < 2 * mixing->burn_in ? response->late[horizon] : 0;
+    double units = 0, too_brief = (double)horizon / 8;
+    for (size_t unit = 0; unit < pilot->problem->network.units; unit++) {
+        float time = mixing->unit_time[unit];
+        if (time > 2 && time > too_brief)
+            units += response->share[unit] * powf((time - 2) / (time + 2), (float)horizon);
+    }
+    return fmax(fmax(collective, linear), sqrt(units));
+}
+
+static size_t horizon_leaving(const Pilot *pilot, double share)
+{
+    if (pilot->settings->horizon > 0)
+        return (size_t)pilot->settings->horizon;
+    size_t most = pilot->mixing.state == MIXING_DONE ? LONGEST_HORIZON : UNMIXED_HORIZON;
+    size_t short_one = SHORTEST_HORIZON - 1, enough = SHORTEST_HORIZON;
+    for (; enough < most && pilot_late_share(pilot, enough) > share; enough *= 2)
+        short_one = enough;
+    while (enough - short_one > 1 + enough / 16) {
+        size_t middle = (short_one + enough) / 2;
+        *(pilot_late_share(pilot, middle) > share ? &short_one : &enough) = middle;
+    }
+    return enough;
+}
+
+size_t pilot_horizon(const Pilot *pilot, const Trial *trial, double samples)
+{
+    const double bias_to_noise = 0.2;
+    return horizon_leaving(pilot, fmin(0.1, bias_to_noise / sqrt(trial->residual_power * samples)));
+}
+
+RoundEnd pilot_open(Pilot *pilot, Problem *problem, const Settings *settings, Team *team, Error *error)
+{
+    *pilot = (Pilot){.problem = problem,
+                     .settings = settings,
+                     .started = clock_seconds(),
+                     .lambda = calloc(problem->network.units, sizeof(float))};
+    if (!(pilot->lambda || fail_memory(error)) || !batches_open(&pilot->batches, problem, error) ||
+        !ensemble_open(&pilot->ensemble, &problem->network, team, settings->seed, settings->start, error))
+        return ROUND_FAILED;
+    RoundEnd end = mixing_run(&pilot->mixing, &pilot->ensemble, &problem->table, settings, error);
+    if (end == ROUND_DONE)
+        end = response_measure(&pilot->response, &pilot->ensemble, &problem->table, error);
+    if (end == ROUND_DONE)
+        end =
+            control_fit(settings->control == CONTROL_OFF ? NULL : &pilot->response, &pilot->ensemble,
+                        &problem->table, horizon_leaving(pilot, 0.1), pilot->lambda, &pilot->baseline, error);
+    return end;
+}
+
+void pilot_close(Pilot *pilot)
+{
+    ensemble_close(&pilot->ensemble);
+    mixing_close(&pilot->mixing);
+    response_close(&pilot->response);
+    batches_close(&pilot->batches);
+    free(pilot->lambda);
+    pilot->lambda = NULL;
+}
+
+static double lane_work(const Pilot *pilot, const Plan *plan, size_t samples)
+{
+    const Network *network = &pilot->problem->network;
+    Sampling sampling = plan->sampling;
+    sampling.samples = samples;
+    return (double)plan->gap * workload_of(network).step + plan->estimator->work(network, &sampling);
+}
+
+static BatchRound plan_trial(Pilot *pilot, const Estimator *estimator)
+{
+    const Problem *problem = pilot->problem;
+    Plan plan = plan_for(estimator, problem, horizon_leaving(pilot, 0.02), mixing_gap(&pilot->mixing));
+    double overhead = lane_work(pilot, &plan, 0), each = lane_work(pilot, &plan, 1) - overhead;
+    plan.sampling.samples = (size_t)ceil(fmax(overhead / 2, 5e4 / (double)plan.lanes) / each);
+    plan.sampling.tail = plan.sampling.horizon; /* the probes then see all that the horizon adds */
+    plan.sampling.baseline = pilot->baseline;
+    /* Many units make up for few batches. */
+    size_t batches = problem->network.units < 64 || problem->along.values ? 8 : 4;
+    return (BatchRound){problem, plan, pilot->lambda, 0, batches, &pilot->batches, NULL, NULL};
+}
+
+static double upper_bound(Power power)
+{
+    return fmax(power.signal, 0) + 2 * power.doubt + 2 * sqrt(fmax(power.signal, 0) * power.doubt);
+}
+
+static double residual_power(const Pilot *pilot, const Estimator *estimator, Power asked)
+{
+    const Batches *batches = &pilot->batches;
+    const Model *model = &pilot->problem->model;
+    Power part = tally_power(batches->probes, 0, batches->probes->size);
+    double noise = tally_power(batches->gradient, model->edges, model->units).noise;
+    /* Along a direction the biases of many parameters can add up, where their noises would not. */
+    if (!estimator->has_probes || pilot->problem->along.values) {
+        part = asked;
+        noise = asked.noise;
+    }
+    return noise > 0 ? upper_bound(part) / (noise * batches->gradient->samples) : 0;
+}
+
+RoundEnd pilot_try(Pilot *pilot, const Estimator *estimator, Trial *trial, Error *error)
+{
+    Network *network = &pilot->problem->network;
+    if (estimator->needs_out_edges && !network_list_out_edges(network, error))
+        return ROUND_FAILED;
+    BatchRound round = plan_trial(pilot, estimator);
+    const Pool *pool = pilot->ensemble.pool;
+    double work = pool->work, steps = (double)pool->steps;
+    batches_clear(&pilot->batches);
+    *trial = (Trial){.plan = round.plan};
+    RoundEnd end = batches_run(&pilot->ensemble, &round, error);
+    if (end != ROUND_DONE)
+        return end;
+    double samples = pilot->batches.gradient->samples, lanes = (double)(round.end * round.plan.lanes);
+    Power power = batches_power(&pilot->batches, pilot->problem);
+    trial->variance = power.noise * samples;
+    trial->signal = signal_at_least(power, pilot->problem);
+    trial->overhead = lane_work(pilot, &round.plan, 0);
+    trial->work = (pool->work - work - lanes * trial->overhead) / samples;
+    trial->steps = ((double)pool->steps - steps) / samples;
+    trial->residual_power = residual_power(pilot, estimator, power);
+    pilot->baseline = pilot->batches.scalars->cells[SCALAR_COST];
+    team_progress(pilot->ensemble.team, (Progress){"pilot", 0, NAN, pool->steps});
+    if (getenv("DEBUG"))
+        fprintf(stderr, "trial %s H=%zu var/sig=%.3g work=%.3g res=%.3g pool work %.3g\n", estimator->name,
+                round.plan.sampling.horizon, trial->variance / trial->signal, trial->work,
+                trial->residual_power, pool->work);
+    return ROUND_DONE;
+}
+
+double signal_at_least(Power power, const Problem *problem)
+{
+    /* The parameters of one unit share their noise, so the doubt is that of far fewer entries. */
+    return fmax(power.signal, fmax(power.doubt, power.noise / sqrt((double)problem->model.units))) + 1e-300;
+}
+
+double samples_for_accuracy(const Settings *settings, double variance, double signal)
+{
+    double allowed = fmax(pow(settings->relative_error, 2) * signal, pow(settings->absolute_error, 2));
+    return allowed > 0 ? variance / allowed : INFINITY;
+}
+
+double samples_in_budget(const Settings *settings, const Trial *trial)
+{
+    return fmin(settings->seconds * NOMINAL_WORK_A_SECOND / trial->work, settings->steps / trial->steps);
+}
+
+/* Whether trying another estimator is cheap beside the work that it might save. */
+static bool worth_trying(Pilot *pilot, const Estimator *estimator, const Trial *best)
+{
+    const Settings *settings = pilot->settings;
+    double samples =
+        fmin(samples_for_accuracy(settings, best->variance, best->signal), samples_in_budget(settings, best));
+    BatchRound round = plan_trial(pilot, estimator);
+    double trial =
+        (double)(round.end * round.plan.lanes) * lane_work(pilot, &round.plan, round.plan.sampling.samples);
+    double each = lane_work(pilot, &round.plan, 1) - lane_work(pilot, &round.plan, 0);
+    return best->wild ||
+           (trial < 0.05 * samples * best->work && each * best->signal < best->variance * best->work);
+}
+
+RoundEnd pilot_choose(Pilot *pilot, Trial *best, Error *error)
+{
+    const Settings *settings = pilot->settings;
+    if (settings->method != METHOD_AUTO)
+        return pilot_try(pilot, estimator_of(settings->method, settings->over_weights), best, error);
+    bool dense = pilot->problem->network.dense;
+    const Estimator *likeliest_first[] = {dense ? &SCORE : &ADJOINT, dense ? &ADJOINT : &SCORE, &SPMVD, &MVD};
+    RoundEnd end = pilot_try(pilot, likeliest_first[0], best, error);
+    for (size_t i = 1; end == ROUND_DONE && i < sizeof likeliest_first / sizeof *likeliest_first; i++) {
+        Trial trial;
+        if (!worth_trying(pilot, likeliest_first[i], best))
+            continue;
+        end = pilot_try(pilot, likeliest_first[i], &trial, error);
+        if (end != ROUND_DONE || trial.wild)
+            continue;
+        /* The quieter of the two knows the answer's size better. */
+        double signal = trial.variance < best->variance || best->wild ? trial.signal : best->signal;
+        if (best->wild || trial.variance * trial.work < best->variance * best->work)
+            *best = trial;
+        best->signal = signal;
+    }
+    return end;
+}

@@ -1,0 +1,38 @@
+/* The mean of a vector and its standard errors, from independent batches of any sizes. */
+#pragma once
+
+#include "src/base/arena.h"
+
+#include <stdbool.h>
+
+/* Plain bytes, so that it can be saved and sent. */
+typedef struct {
+    size_t size;
+    double batches, samples, first_samples;
+    double scatter, largest_scatter; /* over all entries: of all batches, and of the wildest */
+    double cells[];                  /* `size` means, then their scatters */
+} Tally;
+
+/* Fewer batches than this give no error bars to go by. */
+enum { TALLY_ENOUGH_BATCHES = 32 };
+
+Tally *tally_take(Arena *arena, size_t size);
+void tally_clear(Tally *tally);
+/* `sums` are over the batch's samples. */
+void tally_add(Tally *tally, const float *sums, double samples);
+
+/* What turns a scatter into the variance of its mean; INFINITY with under two batches. */
+double tally_variance_scale(const Tally *tally);
+double tally_stderr(const Tally *tally, size_t entry);
+
+/* Whether one batch makes up so much of the scatter that others like it may be yet to come. */
+bool tally_is_lopsided(const Tally *tally);
+
+/* Squared lengths, over a range of entries. */
+typedef struct {
+    double noise;  /* the expected squared error of the mean */
+    double signal; /* of the true mean; noise has been taken out, so it may be negative */
+    double doubt;  /* the standard error of `signal`, were the true mean zero and the entries independent */
+} Power;
+
+Power tally_power(const Tally *tally, size_t first, size_t count);

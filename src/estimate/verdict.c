@@ -1,0 +1,172 @@
+#include "src/estimate/verdict.h"
+
+#include "src/estimate/rare.h"
+
+#include <math.h>
+#include <stdio.h>
+
+double tail_over_noise(const Pilot *pilot)
+{
+    const Batches *batches = &pilot->batches;
+    const Model *model = &pilot->problem->model;
+    Power tail = tally_power(batches->probes, 0, batches->probes->size);
+    double noise = tally_power(batches->gradient, model->edges, model->units).noise;
+    /* A unit's two probes move together, and the test is made every round: hence so many deviations. */
+    bool seen = batches->probes->batches >= TALLY_ENOUGH_BATCHES / 2 && tail.signal > 7 * tail.doubt;
+    return seen && noise > 0 ? tail.signal / noise : 0;
+}
+
+double cost_changes(const Pilot *pilot, double samples)
+{
+    const Cost *cost = &pilot->problem->cost;
+    if (cost->expression)
+        return *pilot->batches.rest_changes * samples / pilot->batches.gradient->samples;
+    double chance = 0;
+    for (size_t unit = 0; unit < cost->units; unit++)
+        if (pilot->response.direct[unit] != 0 && !pilot->problem->network.clamp[unit])
+            chance += 2 * pilot->response.variance[unit];
+    return chance * samples;
+}
+
+static double allowed_error(const Settings *settings, Power power)
+{
+    if (!settings->relative_error && !settings->absolute_error)
+        return INFINITY;
+    return fmax(pow(settings->relative_error, 2) * power.signal, pow(settings->absolute_error, 2));
+}
+
+static Doubt first_doubt(const Pilot *pilot, const Evidence *evidence, const Verdict *verdict)
+{
+    const Batches *batches = &pilot->batches;
+    double allowed = allowed_error(pilot->settings, verdict->power), noise = verdict->power.noise;
+    if (pilot->mixing.state != MIXING_DONE)
+        return DOUBT_UNMIXED;
+    if (batches->gradient->batches < TALLY_ENOUGH_BATCHES)
+        return DOUBT_FEW_BATCHES;
+    if (cost_changes(pilot, batches->gradient->samples) < RARE_CHANGES)
+        return DOUBT_STILL_COST;
+    if (evidence->trial->wild)
+        return DOUBT_WILD;
+    if (verdict->bias > noise)
+        return DOUBT_SHORT_HORIZON;
+    if (noise + verdict->bias + verdict->rare > allowed)
+        return verdict->rare > noise ? DOUBT_RARE_UNIT : DOUBT_NOISE;
+    return tally_is_lopsided(batches->gradient) ? DOUBT_LOPSIDED : DOUBT_NONE;
+}
+
+Verdict verdict_of(const Pilot *pilot, const Evidence *evidence)
+{
+    Verdict verdict = {.power = batches_power(&pilot->batches, pilot->problem)};
+    double samples = pilot->batches.gradient->samples;
+    if (pilot->batches.gradient->batches >= 2) {
+        double foreseen =
+            evidence->trial->residual_power * samples * pow(pilot_late_share(pilot, evidence->horizon), 2);
+        verdict.bias = verdict.power.noise * fmax(foreseen, tail_over_noise(pilot));
+        verdict.rare = rare_variance(pilot, evidence->rare_effects, NULL, &verdict.rare_unit);
+    }
+    double allowed = allowed_error(pilot->settings, verdict.power);
+    verdict.precise = allowed < INFINITY && verdict.power.noise <= allowed;
+    verdict.doubt = first_doubt(pilot, evidence, &verdict);
+    return verdict;
+}
+
+static double absolute_error(const Verdict *verdict)
+{
+    return sqrt(verdict->power.noise + verdict->bias + verdict->rare);
+}
+
+double verdict_relative_error(const Verdict *verdict)
+{
+    return verdict->power.signal > 0 ? absolute_error(verdict) / sqrt(verdict->power.signal) : INFINITY;
+}
+
+static void explain_noise(const Pilot *pilot, const Verdict *verdict, char *text)
+{
+    const Settings *settings = pilot->settings;
+    double error = absolute_error(verdict), more = error * error / allowed_error(settings, verdict->power);
+    if (verdict->power.signal < 4 * verdict->power.doubt && !settings->absolute_error)
+        snprintf(
+            text, REASON_BYTES,
+            "the budget ended while the %s could not be told from zero, with an error of %.2g; if it may be "
+            "zero, give --abs-error, and otherwise raise --time or --steps",
+            pilot->problem->along.values ? "derivative" : "gradient", error);
+    else
+        snprintf(text, REASON_BYTES,
+                 "the budget ended before the wanted accuracy, which takes about %.2g times as long; raise "
+                 "--time or "
+                 "--steps, or ask for less with --error",
+                 fmax(more, 1.1));
+}
+
+static void explain(const Pilot *pilot, const Evidence *evidence, const Verdict *verdict, char *text)
+{
+    const Names *names = &pilot->problem->model.names;
+    switch (verdict->doubt) {
+    case DOUBT_NONE:
+        break;
+    case DOUBT_UNMIXED:
+        mixing_explain(&pilot->mixing, names, text, REASON_BYTES);
+        break;
+    case DOUBT_FEW_BATCHES:
+        snprintf(text, REASON_BYTES,
+                 "the budget ended before there were enough samples for error bars; raise --time or --steps");
+        break;
+    case DOUBT_STILL_COST:
+        snprintf(text, REASON_BYTES,
+                 "the cost%s never varied, or too seldom to show what moves it; use a cost that changes more "
+                 "often, "
+                 "such as a lower threshold",
+                 pilot->problem->cost.expression ? "'s nonlinear part" : "");
+        break;
+    case DOUBT_WILD:
+        snprintf(text, REASON_BYTES,
+                 "the coupling is too strong for the adjoint estimator: its tail is heavy, so its error bars "
+                 "cannot be "
+                 "trusted; use --estimator auto");
+        break;
+    case DOUBT_SHORT_HORIZON:
+        snprintf(text, REASON_BYTES, "influence still arrives after the horizon of %zu steps; %s",
+                 evidence->horizon,
+                 pilot->settings->horizon > 0 ? "raise --horizon, or leave it out"
+                                              : "the network is too slow for this budget");
+        break;
+    case DOUBT_RARE_UNIT:
+        snprintf(text, REASON_BYTES,
+                 "the rare unit %s changed too seldom for its large effect to be measured; raise --time, or "
+                 "hold it "
+                 "with --clamp",
+                 names->text[verdict->rare_unit]);
+        break;
+    case DOUBT_NOISE:
+        explain_noise(pilot, verdict, text);
+        break;
+    case DOUBT_LOPSIDED:
+        snprintf(text, REASON_BYTES,
+                 "a few rare events make up most of the variance, so the tail is too heavy for error bars; "
+                 "raise --time");
+        break;
+    }
+}
+
+void verdict_report(const Pilot *pilot, const Evidence *evidence, const Verdict *verdict, Gradient *gradient)
+{
+    const Problem *problem = pilot->problem;
+    const Tally *tally = pilot->batches.gradient, *scalars = pilot->batches.scalars;
+    double inflation = verdict->bias > 0 ? 1 + verdict->bias / verdict->power.noise : 1;
+    if (tally->batches >= 2)
+        rare_variance(pilot, evidence->rare_effects, gradient->errors, &(size_t){0});
+    for (size_t i = 0; i < tally->size; i++) {
+        double noise = tally_stderr(tally, i);
+        gradient->values[i] = tally->cells[i];
+        gradient->errors[i] = sqrt(gradient->errors[i] + inflation * noise * noise);
+    }
+    double cost = tally->batches ? scalars->cells[SCALAR_COST] : pilot->mixing.cost_mean;
+    gradient->cost = (Estimate){problem->cost.constant + cost, tally_stderr(scalars, SCALAR_COST)};
+    gradient->derivative = (Estimate){scalars->cells[SCALAR_DERIVATIVE], absolute_error(verdict)};
+    gradient->absolute_error = absolute_error(verdict);
+    gradient->relative_error = verdict_relative_error(verdict);
+    gradient->steps = pilot->ensemble.pool->steps;
+    gradient->burn_in = pilot->mixing.burn_in;
+    gradient->horizon = evidence->horizon;
+    explain(pilot, evidence, verdict, gradient->reason);
+}

@@ -1,0 +1,43 @@
+/* Whether the batches so far can be vouched for, and if not, why. */
+#pragma once
+
+#include "src/estimate/gradient.h"
+#include "src/estimate/pilot.h"
+
+/* The first thing that stands in the way, gravest first. */
+typedef enum {
+    DOUBT_NONE,
+    DOUBT_UNMIXED,
+    DOUBT_FEW_BATCHES,
+    DOUBT_STILL_COST,
+    DOUBT_WILD,
+    DOUBT_SHORT_HORIZON,
+    DOUBT_RARE_UNIT,
+    DOUBT_NOISE,
+    DOUBT_LOPSIDED,
+} Doubt;
+
+typedef struct {
+    Doubt doubt;
+    Power power;       /* of what the user asked for */
+    double bias, rare; /* squared errors beside the noise: from the horizon, and from rare units */
+    size_t rare_unit;
+    bool precise; /* the noise alone meets the wanted accuracy */
+} Verdict;
+
+/* What the verdict goes by, beside the pilot's batches. */
+typedef struct {
+    const Trial *trial;
+    size_t horizon;
+    const float *rare_effects;
+} Evidence;
+
+/* The square of what the horizon's last quarter surely adds, over the noise; 0 when that cannot be seen. */
+double tail_over_noise(const Pilot *pilot);
+/* How many times the cost changes in this many samples, by its most seldom part. */
+double cost_changes(const Pilot *pilot, double samples);
+
+Verdict verdict_of(const Pilot *pilot, const Evidence *evidence);
+double verdict_relative_error(const Verdict *verdict);
+/* Fills the gradient from the batches and the verdict. */
+void verdict_report(const Pilot *pilot, const Evidence *evidence, const Verdict *verdict, Gradient *gradient);

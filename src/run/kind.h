@@ -1,0 +1,35 @@
+/* A kind of job, and what the kinds share. To add one, write its file and give it a row in run.c. */
+#pragma once
+
+#include "src/estimate/gradient.h"
+#include "src/run/request.h"
+#include "src/run/run.h"
+
+typedef struct {
+    const char *name;
+    bool (*check)(const JobInput *input, const Settings *settings, JobNeeds *needs, Error *error);
+    /* The team's budget is settings->seconds. The summary arrives with `seed`, no `warnings`, and
+     * `converged` true; the caller adds `seconds` to any that the kind puts there, and `cuts`. */
+    bool (*run)(const JobInput *input, const Settings *settings, Team *team, JobOutput *output, Error *error);
+} JobKind;
+
+extern const JobKind GRAD_JOB;
+
+/* The input's model and clamps, and its cost and direction when `with_cost` is set. */
+bool job_open_problem(Problem *problem, const JobInput *input, bool with_cost, Error *error);
+/* What estimating its gradient takes. */
+JobNeeds job_gradient_needs(const Problem *problem, const Settings *settings);
+
+/* JSON has no infinity or NaN, so those become null. */
+json_t *summary_number(double value);
+json_t *summary_estimate(Estimate estimate);
+/* Moves the keys of `fields`, which may be NULL after a failed json_pack, into the summary. */
+bool summary_add(JobOutput *output, json_t *fields, Error *error);
+bool summary_warn(JobOutput *output, Error *error, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+/* Marks the result as not converged, unless the reason is empty. */
+bool summary_doubt(JobOutput *output, const char *reason, Error *error);
+
+/* A gradient's summary and arrays, as `grad` gives them. */
+bool gradient_report(const Gradient *gradient, const Model *model, const Bundle *model_arrays,
+                     JobOutput *output, Error *error);
