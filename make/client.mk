@@ -17,3 +17,5 @@ demo: all
 	@home=$$(mktemp -d) && export LITTLE_HOME=$$home LITTLE_SERVER= PATH="$(abspath $(BUILD)):$$PATH" && \
 	trap 'little daemon stop >/dev/null; rm -r "$$home"' EXIT && trap 'exit 130' INT TERM && \
 	examples/yeast/run.sh
+
+$(BUILD)/examples/%: override CPPFLAGS += -Iclient/lib
