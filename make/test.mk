@@ -8,7 +8,7 @@ export UBSAN_OPTIONS ?= abort_on_error=1:print_stacktrace=1
 
 $(BUILD)/tests/support/%: override CPPFLAGS += -DREPOSITORY='"$(CURDIR)"'
 
-$(BUILD)/unit-tests: $(call objects,tests/unit)
+$(BUILD)/unit-tests: $(call objects,tests/unit) $(BUILD)/client/cli/print.o
 $(BUILD)/system-tests: $(call objects,tests/system)
 $(BUILD)/unit-tests $(BUILD)/system-tests: $(call objects,tests/support) $(CLIENT_LIBRARIES)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) -Wl,--start-group $(filter %.a,$^) -Wl,--end-group \
