@@ -2,7 +2,6 @@
  * the earlier ones see further than the horizon. */
 #include "src/estimate/path.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -11,9 +10,17 @@ typedef struct {
     float *tilts, *later, *now, *flips;
 } Scratch;
 
+static size_t samples_a_sweep(const Sampling *sampling)
+{
+    size_t usual = 4 * sampling->horizon, reach = sampling->reach;
+    if (!reach || reach >= usual + sampling->horizon)
+        return usual;
+    return reach > sampling->horizon ? reach - sampling->horizon + 1 : 1;
+}
+
 static Scratch lay_out(Arena *arena, const Block *block, const Sampling *sampling)
 {
-    size_t run = (getenv("RUN") ? atof(getenv("RUN")) : 4) * sampling->horizon;
+    size_t run = samples_a_sweep(sampling);
     Scratch scratch = {.run = run < sampling->samples ? run : sampling->samples};
     scratch.path = (Path){.lanes = block->lanes,
                           .state_stride = state_bytes(block),
@@ -41,7 +48,8 @@ static double work_back(const Network *network)
 
 static double work(const Network *network, const Sampling *sampling)
 {
-    double back = (double)(sampling->samples + sampling->horizon) * work_back(network);
+    size_t sweeps = sampling->samples ? (sampling->samples - 1) / samples_a_sweep(sampling) + 1 : 0;
+    double back = (double)(sampling->samples + sweeps * sampling->horizon) * work_back(network);
     return path_work(network, sampling, 0) + back;
 }
 
@@ -49,7 +57,7 @@ static size_t shape(const Network *network, double relaxation, Sampling *samplin
 {
     (void)relaxation;
     sampling->spacing = 1;
-    return getenv("LANES") ? (size_t)atoi(getenv("LANES")) : lanes_for(network, 3);
+    return lanes_for(network, 3);
 }
 
 /* Credits the samples from `first` up to `end`. */
@@ -63,7 +71,7 @@ static void sweep(Sampler *sampler, Scratch *scratch, size_t first, size_t end)
         const Bits *state = path_state(&scratch->path, time);
         chains->kernel->step(&chains->block, &(Step){.from = state, .tilts = scratch->tilts});
         if (time < end)
-            sampler_credit(sampler, state, (Credit){.tilts = scratch->tilts, .extra = later, .credit = now});
+            sampler_credit(sampler, state, (Credit){.tilts = scratch->tilts, .effects = later, .credit = now});
         if (time == first)
             return;
         PerUnit flips = objective->linear;
@@ -101,4 +109,4 @@ static void sample(Sampler *sampler, void *memory)
 }
 
 const Estimator ADJOINT = {
-    "adjoint", .needs_out_edges = true, .has_probes = false, shape, scratch_bytes, work, sample};
+    "adjoint", .needs_out_edges = true,  shape, scratch_bytes, work, sample};

@@ -108,6 +108,7 @@ static Plan current_plan(const Course *course)
     Plan plan = plan_for(course->trial->plan.estimator, course->pilot->problem, course->at.horizon,
                          course->trial->plan.gap);
     plan.sampling.samples = course->at.samples;
+    plan.sampling.reach = course->trial->plan.sampling.reach;
     plan.sampling.baseline = course->at.baseline;
     return plan;
 }

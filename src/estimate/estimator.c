@@ -46,7 +46,8 @@ void sampler_credit(Sampler *sampler, const Bits *state, Credit credit)
 {
     Chains *chains = sampler->chains;
     credit.lambda = sampler->objective.lambda;
-    credit.probes = credit.tail ? sampler->sink.probes : NULL;
+    /* Effects do not come apart by lag, so they can be probed only whole. */
+    credit.probes = credit.tail || sampler->sampling.tail == sampler->sampling.horizon ? sampler->sink.probes : NULL;
     chains->kernel->credit(&chains->block, &credit);
     sampler->sink.credit(sampler->sink.context, chains, state, credit.credit);
 }

@@ -32,6 +32,7 @@ typedef struct {
     size_t spacing;           /* steps from one sample to the next */
     size_t horizon;           /* the states after a sample whose cost counts */
     size_t tail;              /* how many of the last of those the probes see */
+    size_t reach;    /* for adjoint: the most steps that a sweep may go back; 0 for any */
     double baseline;          /* near the mean residual; it only lowers the variance */
     const Network *direction; /* a given one, for spmvd over the weights; or NULL */
 } Sampling;
@@ -52,7 +53,6 @@ typedef struct {
 typedef struct {
     const char *name;
     bool needs_out_edges;
-    bool has_probes;
     /* Chooses the spacing for the sampling's horizon and a relaxation time, and returns the lanes. */
     size_t (*shape)(const Network *network, double relaxation, Sampling *sampling);
     size_t (*scratch_bytes)(const Block *block, const Sampling *sampling);

@@ -174,7 +174,7 @@ static void take_sample(Sampler *sampler, Scratch *scratch, size_t time)
     }
     sampler_credit(
         sampler, path_state(path, time),
-        (Credit){.tilts = path_tilts(path, time), .extra = scratch->effects, .credit = scratch->credit});
+        (Credit){.tilts = path_tilts(path, time), .effects = scratch->effects, .credit = scratch->credit});
 }
 
 static void sample(Sampler *sampler, void *memory)
@@ -187,5 +187,5 @@ static void sample(Sampler *sampler, void *memory)
             take_sample(sampler, &scratch, time);
 }
 
-const Estimator MVD = {"mvd", .needs_out_edges = true, .has_probes = false, shape, scratch_bytes, work,
+const Estimator MVD = {"mvd", .needs_out_edges = true,  shape, scratch_bytes, work,
                        sample};

@@ -1,5 +1,7 @@
 #include "src/estimate/pilot.h"
 
+#include "src/estimate/strain.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,17 +92,31 @@ static double lane_work(const Pilot *pilot, const Plan *plan, size_t samples)
     return (double)plan->gap * workload_of(network).step + plan->estimator->work(network, &sampling);
 }
 
-static BatchRound plan_trial(Pilot *pilot, const Estimator *estimator)
+/* The estimator's own guess at the work of a sample in a long batch. */
+static double sample_work(const Pilot *pilot, const Plan *plan)
+{
+    const size_t many = 1 << 24;
+    return lane_work(pilot, plan, many) / (double)many;
+}
+
+static BatchRound plan_trial(Pilot *pilot, const Estimator *estimator, size_t reach)
 {
     const Problem *problem = pilot->problem;
-    Plan plan = plan_for(estimator, problem, horizon_leaving(pilot, 0.02), mixing_gap(&pilot->mixing));
-    double overhead = lane_work(pilot, &plan, 0), each = lane_work(pilot, &plan, 1) - overhead;
-    plan.sampling.samples = (size_t)ceil(fmax(overhead / 2, 5e4 / (double)plan.lanes) / each);
+    size_t horizon = horizon_leaving(pilot, 0.02);
+    Plan plan = plan_for(estimator, problem, reach && reach < horizon ? reach : horizon, mixing_gap(&pilot->mixing));
+    plan.sampling.reach = reach;
     plan.sampling.tail = plan.sampling.horizon; /* the probes then see all that the horizon adds */
     plan.sampling.baseline = pilot->baseline;
+    double wanted = fmax(lane_work(pilot, &plan, 1) / 2, 5e4 / (double)plan.lanes);
+    plan.sampling.samples = (size_t)ceil(wanted / sample_work(pilot, &plan));
     /* Many units make up for few batches. */
     size_t batches = problem->network.units < 64 || problem->along.values ? 8 : 4;
     return (BatchRound){problem, plan, pilot->lambda, 0, batches, &pilot->batches, NULL, NULL};
+}
+
+static double round_work(const Pilot *pilot, const BatchRound *round)
+{
+    return (double)(round->end * round->plan.lanes) * lane_work(pilot, &round->plan, round->plan.sampling.samples);
 }
 
 static double upper_bound(Power power)
@@ -115,41 +131,57 @@ static double residual_power(const Pilot *pilot, const Estimator *estimator, Pow
     Power part = tally_power(batches->probes, 0, batches->probes->size);
     double noise = tally_power(batches->gradient, model->edges, model->units).noise;
     /* Along a direction the biases of many parameters can add up, where their noises would not. */
-    if (!estimator->has_probes || pilot->problem->along.values) {
+    if (estimator == &SPMVD_WEIGHTS || pilot->problem->along.values) {
         part = asked;
         noise = asked.noise;
     }
     return noise > 0 ? upper_bound(part) / (noise * batches->gradient->samples) : 0;
 }
 
-RoundEnd pilot_try(Pilot *pilot, const Estimator *estimator, Trial *trial, Error *error)
+static RoundEnd run_trial(Pilot *pilot, const BatchRound *round, Trial *trial, Error *error)
 {
-    Network *network = &pilot->problem->network;
-    if (estimator->needs_out_edges && !network_list_out_edges(network, error))
-        return ROUND_FAILED;
-    BatchRound round = plan_trial(pilot, estimator);
     const Pool *pool = pilot->ensemble.pool;
     double work = pool->work, steps = (double)pool->steps;
     batches_clear(&pilot->batches);
-    *trial = (Trial){.plan = round.plan};
-    RoundEnd end = batches_run(&pilot->ensemble, &round, error);
+    RoundEnd end = batches_run(&pilot->ensemble, round, error);
     if (end != ROUND_DONE)
         return end;
-    double samples = pilot->batches.gradient->samples, lanes = (double)(round.end * round.plan.lanes);
+    double samples = pilot->batches.gradient->samples, over_guess = (pool->work - work) / round_work(pilot, round);
     Power power = batches_power(&pilot->batches, pilot->problem);
     trial->variance = power.noise * samples;
     trial->signal = signal_at_least(power, pilot->problem);
-    trial->overhead = lane_work(pilot, &round.plan, 0);
-    trial->work = (pool->work - work - lanes * trial->overhead) / samples;
+    trial->work = over_guess * sample_work(pilot, &round->plan);
+    trial->overhead = over_guess * lane_work(pilot, &round->plan, 1) - trial->work;
     trial->steps = ((double)pool->steps - steps) / samples;
-    trial->residual_power = residual_power(pilot, estimator, power);
+    trial->residual_power = residual_power(pilot, round->plan.estimator, power);
     pilot->baseline = pilot->batches.scalars->cells[SCALAR_COST];
     team_progress(pilot->ensemble.team, (Progress){"pilot", 0, NAN, pool->steps});
-    if (getenv("DEBUG"))
-        fprintf(stderr, "trial %s H=%zu var/sig=%.3g work=%.3g res=%.3g pool work %.3g\n", estimator->name,
-                round.plan.sampling.horizon, trial->variance / trial->signal, trial->work,
-                trial->residual_power, pool->work);
     return ROUND_DONE;
+}
+
+static double samples_foreseen(const Settings *settings, const Trial *trial)
+{
+    return fmin(samples_for_accuracy(settings, trial->variance, trial->signal), samples_in_budget(settings, trial));
+}
+
+RoundEnd pilot_try(Pilot *pilot, const Estimator *estimator, Trial *trial, Error *error)
+{
+    if (estimator->needs_out_edges && !network_list_out_edges(&pilot->problem->network, error))
+        return ROUND_FAILED;
+    size_t reach = 0;
+    RoundEnd end = ROUND_DONE;
+    if (estimator == &ADJOINT)
+        end = strain_reach(&pilot->ensemble, pilot->response.share, 16 * horizon_leaving(pilot, 0.02), &reach, error);
+    BatchRound round = plan_trial(pilot, estimator, reach);
+    *trial = (Trial){.plan = round.plan};
+    if (end == ROUND_DONE)
+        end = run_trial(pilot, &round, trial, error);
+    if (end == ROUND_DONE && reach)
+        trial->wild = pilot_horizon(pilot, trial, samples_foreseen(pilot->settings, trial)) > reach;
+    if (getenv("DEBUG"))
+        fprintf(stderr, "trial %s H=%zu reach=%zu wild=%d var/sig=%.3g work=%.3g res=%.3g pool work %.3g\n", estimator->name,
+                round.plan.sampling.horizon, reach, trial->wild, trial->variance / trial->signal, trial->work, trial->residual_power, pilot->ensemble.pool->work);
+    return end;
 }
 
 double signal_at_least(Power power, const Problem *problem)
@@ -172,15 +204,11 @@ double samples_in_budget(const Settings *settings, const Trial *trial)
 /* Whether trying another estimator is cheap beside the work that it might save. */
 static bool worth_trying(Pilot *pilot, const Estimator *estimator, const Trial *best)
 {
-    const Settings *settings = pilot->settings;
-    double samples =
-        fmin(samples_for_accuracy(settings, best->variance, best->signal), samples_in_budget(settings, best));
-    BatchRound round = plan_trial(pilot, estimator);
-    double trial =
-        (double)(round.end * round.plan.lanes) * lane_work(pilot, &round.plan, round.plan.sampling.samples);
-    double each = lane_work(pilot, &round.plan, 1) - lane_work(pilot, &round.plan, 0);
-    return best->wild ||
-           (trial < 0.05 * samples * best->work && each * best->signal < best->variance * best->work);
+    BatchRound round = plan_trial(pilot, estimator, 0);
+    bool cheap = round_work(pilot, &round) < 0.03 * samples_foreseen(pilot->settings, best) * best->work;
+    /* No sample's variance is much under half the signal, since the inputs are on and off by turns. */
+    bool could_win = sample_work(pilot, &round.plan) * best->signal / 2 < best->variance * best->work;
+    return best->wild || (cheap && could_win);
 }
 
 RoundEnd pilot_choose(Pilot *pilot, Trial *best, Error *error)

@@ -72,4 +72,4 @@ static void sample(Sampler *sampler, void *memory)
     }
 }
 
-const Estimator SCORE = {"score", .has_probes = true, shape, scratch_bytes, work, sample};
+const Estimator SCORE = {"score", .needs_out_edges = false, shape, scratch_bytes, work, sample};

@@ -60,4 +60,4 @@ static void sample(Sampler *sampler, void *memory)
     }
 }
 
-const Estimator SPMVD = {"spmvd", .has_probes = true, shape, scratch_bytes, work, sample};
+const Estimator SPMVD = {"spmvd", .needs_out_edges = false, shape, scratch_bytes, work, sample};

@@ -128,4 +128,4 @@ static void sample(Sampler *sampler, void *memory)
             take_sample(sampler, &scratch, time);
 }
 
-const Estimator SPMVD_WEIGHTS = {"spmvd", .has_probes = false, shape, scratch_bytes, work, sample};
+const Estimator SPMVD_WEIGHTS = {"spmvd", .needs_out_edges = false, shape, scratch_bytes, work, sample};

@@ -54,16 +54,16 @@ typedef struct {
     PerUnit linear, lambda;
 } Step;
 
-/* credit = q (lambda + extra) + surprise * sum. The surprise is next - p, or (next - twin) / 2. */
+/* credit = q lambda + the residual's part, which is surprise * sum, or q * effects, or nothing. */
 typedef struct {
     const float *tilts;
     PerUnit lambda;
-    const float *extra;      /* or NULL */
-    const Bits *next, *twin; /* NULL for no surprise, and for next - p */
-    const float *sum, *tail; /* [lane] */
+    const Bits *next, *twin; /* the surprise is (next - twin) / 2, or with no twin next - p */
+    const float *sum, *tail; /* [lane]; both come with `next` */
+    const float *effects;
     float *credit;
-    /* NULL, or two rows of padded_units that gain the sums over lanes of surprise * tail and of
-     * surprise * tail * (2p - 1). */
+    /* NULL, or two rows of padded_units. They gain the sums over lanes of the residual's part, with `tail`
+     * in place of `sum`, and of that times 2p - 1. */
     float *probes;
 } Credit;
 
@@ -120,6 +120,8 @@ typedef struct {
     /* Adds up over lanes each unit's q = p (1 - p) and, by slot, how much the source's being on raises the
      * target's chance. The second only where `edges` is given, for weights of STRONG_WEIGHT or more. */
     void (*respond)(const Block *block, const Bits *state, const float *tilts, float *units, float *edges);
+    /* Adds up over lanes, by out-edge, the expected square of the factor that pull_back gives it. */
+    void (*strain)(const Block *block, const Bits *state, const float *tilts, float *moments);
     /* sums[lane] += the weights of the listed units that are on. No list is all; no weights are ones. */
     void (*weigh)(const Block *block, const Bits *state, const uint32_t *units, size_t count, PerUnit weights,
                   float *sums);

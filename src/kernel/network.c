@@ -146,6 +146,12 @@ void network_gradient_to_model(const Network *network, const Model *model, const
         add_transpose(model_gradient, model->units);
 }
 
+OutEdge out_edge(size_t target, float weight)
+{
+    float odds = expf(fminf(fmaxf(weight, -FIELD_LIMIT), FIELD_LIMIT));
+    return (OutEdge){(uint32_t)target, {odds, 1 / odds}};
+}
+
 bool network_list_out_edges(Network *network, Error *error)
 {
     free(network->first_out);
@@ -166,9 +172,7 @@ bool network_list_out_edges(Network *network, Error *error)
         for (size_t slot = edges.begin; slot < edges.end; slot++) {
             if (network->weights[slot] == 0)
                 continue;
-            float odds = expf(fminf(fmaxf(network->weights[slot], -FIELD_LIMIT), FIELD_LIMIT));
-            network->out[first[network_source(network, edges, slot) + 1]++] =
-                (OutEdge){(uint32_t)unit, {odds, 1 / odds}};
+            network->out[first[network_source(network, edges, slot) + 1]++] = out_edge(unit, network->weights[slot]);
         }
     }
     return true;

@@ -15,6 +15,8 @@ typedef struct {
     float odds[2]; /* exp(weight) and exp(-weight) */
 } OutEdge;
 
+OutEdge out_edge(size_t target, float weight);
+
 typedef struct {
     size_t units, padded_units;
     size_t edges; /* each direction of a pair counts; n * n when dense */

@@ -19,23 +19,20 @@ INLINE void credit_unit(const Credit *job, size_t unit, size_t lanes, Floats *pl
 {
     Floats tail_sum = all(0), tilted_sum = all(0);
     for (size_t lane = 0, place = unit * lanes; lane < lanes; lane += WIDTH, place += WIDTH) {
-        Floats tilt = load(job->tilts + place), known = unit_values(job->lambda, unit, place);
-        if (job->extra)
-            known += load(job->extra + place);
-        Floats total = variance(tilt) * known;
+        Floats tilt = load(job->tilts + place), residual = all(0), tail = all(0);
         if (job->next) {
             Mask next = mask_load(job->next + place / 8);
             Floats moved = job->twin ? add_where(mask_load(job->twin + place / 8),
                                                  pick(next, all(0.5F), all(0)), all(-0.5F))
                                      : surprise(tilt, next);
-            total += moved * load(job->sum + lane);
-            if (job->probes) {
-                Floats tail = moved * load(job->tail + lane);
-                tail_sum += tail;
-                tilted_sum += tail * (signed_by(all(1), tilt) - 2 * tilt);
-            }
+            residual = moved * load(job->sum + lane);
+            tail = moved * load(job->tail + lane);
+        } else if (job->effects) {
+            tail = residual = variance(tilt) * load(job->effects + place);
         }
-        *at(job->credit + place) = total;
+        *at(job->credit + place) = variance(tilt) * unit_values(job->lambda, unit, place) + residual;
+        tail_sum += tail;
+        tilted_sum += tail * (signed_by(all(1), tilt) - 2 * tilt);
     }
     *plain = tail_sum;
     *tilted = tilted_sum;

@@ -53,23 +53,62 @@ static void pull_back(const Block *block, const PullBack *shared)
 
 INLINE float sum_of_lanes(Floats values)
 {
-    float sum = 0;
-    for (int lane = 0; lane < WIDTH; lane++)
-        sum += values[lane];
-    return sum;
+#pragma GCC unroll 4
+    for (int count = WIDTH / 2; count; count /= 2)
+        values = __builtin_shufflevector(values, values, EVEN_LANES) + __builtin_shufflevector(values, values, ODD_LANES);
+    return values[0];
+}
+
+/* The size of the change in a target's chance when its source flips. `odds` are as in OutEdge. */
+INLINE Floats flip_effect(Floats tilt, Mask source, const float odds[2])
+{
+    Floats rarer = size_of(tilt);
+    Floats flipped = rarer * pick(mask_differ(source, mask_positive(tilt)), all(odds[1]), all(odds[0]));
+    return size_of(flipped / (1 - rarer + flipped) - rarer);
 }
 
 INLINE float edge_response(const Bits *source, const float *tilts, size_t lanes, float weight)
 {
-    float odds = expf(fminf(fmaxf(weight, -FIELD_LIMIT), FIELD_LIMIT));
+    OutEdge edge = out_edge(0, weight);
     Floats sum = all(0);
-    for (size_t lane = 0; lane < lanes; lane += WIDTH) {
-        Floats tilt = load(tilts + lane), rarer = size_of(tilt);
-        Floats flipped = rarer * pick(mask_differ(mask_load(source + lane / 8), mask_positive(tilt)),
-                                      all(1 / odds), all(odds));
-        sum += size_of(flipped / (1 - rarer + flipped) - rarer);
-    }
+    for (size_t lane = 0; lane < lanes; lane += WIDTH)
+        sum += flip_effect(load(tilts + lane), mask_load(source + lane / 8), edge.odds);
     return copysignf(sum_of_lanes(sum), weight);
+}
+
+/* An edge's squared effect, and the second moment of its likelihood ratio. */
+INLINE Floats ratio_moment(const OutEdge *edge, const float *tilts, Mask on, Floats *square)
+{
+    Floats tilt = load(tilts), effect = flip_effect(tilt, on, edge->odds);
+    *square = effect * effect;
+    return 1 + *square / variance(tilt);
+}
+
+static void strain(const Block *block, const Bits *state, const float *tilts, float *moments)
+{
+    const Network *network = block->network;
+    size_t lanes = block->lanes;
+    for (size_t unit = 0; unit < network->units; unit++) {
+        const OutEdge *begin = network->out + network->first_out[unit], *end = network->out + network->first_out[unit + 1];
+        Floats before[LANES_MAX / WIDTH], after[LANES_MAX / WIDTH], square;
+        for (size_t lane = 0; lane < lanes; lane += WIDTH) {
+            Mask on = mask_load(state + (unit * lanes + lane) / 8);
+            before[lane / WIDTH] = after[lane / WIDTH] = all(1);
+            for (const OutEdge *edge = begin; edge < end; edge++)
+                after[lane / WIDTH] *= ratio_moment(edge, tilts + edge->target * lanes + lane, on, &square);
+        }
+        for (const OutEdge *edge = begin; edge < end; edge++) {
+            Floats sum = all(0);
+            for (size_t lane = 0; lane < lanes; lane += WIDTH) {
+                Mask on = mask_load(state + (unit * lanes + lane) / 8);
+                Floats own = ratio_moment(edge, tilts + edge->target * lanes + lane, on, &square);
+                after[lane / WIDTH] /= own;
+                sum += square * (2 + before[lane / WIDTH] + after[lane / WIDTH]);
+                before[lane / WIDTH] *= own;
+            }
+            moments[edge - network->out] += sum_of_lanes(sum) / 4;
+        }
+    }
 }
 
 static void respond(const Block *block, const Bits *state, const float *tilts, float *units, float *sums)
