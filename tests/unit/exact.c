@@ -1,4 +1,4 @@
-#include "src/estimate/exact.h"
+#include "tests/support/known.h"
 #include "tests/support/networks.h"
 
 #include <criterion/criterion.h>
@@ -12,25 +12,7 @@ static double sigmoid(double field)
 
 static SmallNetwork glass(size_t units, double strength, uint64_t seed)
 {
-    SmallNetwork network = {.units = units};
-    for (size_t i = 0; i < units; i++) {
-        network.bias[i] = 2 * test_uniform(&seed) - 1;
-        for (size_t j = 0; j < units; j++) {
-            network.weights[i][j] = 4 * strength * test_normal(&seed) / sqrt((double)units);
-            network.bias[i] -= network.weights[i][j] / 2;
-        }
-    }
-    return network;
-}
-
-static SmallNetwork magnet(size_t units, double weight, double tilt)
-{
-    SmallNetwork network = {.units = units};
-    for (size_t i = 0; i < units * units; i++) {
-        network.weights[i / units][i % units] = weight;
-        network.bias[i / units] = tilt - weight * (double)units / 2;
-    }
-    return network;
+    return known_glass(units, strength, &seed);
 }
 
 static Cost cost_of(size_t units, const char *text)
@@ -123,8 +105,8 @@ Test(exact, unconnected_units_have_a_closed_form_however_rare)
         }
 }
 
-/* With symmetric weights the law is exp(b.x) prod(1 + exp(u_i(x))). For `magnet`, and the cost `sum`, returns
- * the cost and sets its derivative in the tilt. */
+/* With symmetric weights the law is exp(b.x) prod(1 + exp(u_i(x))). For known_magnet, and the cost `sum`,
+ * returns the cost and sets its derivative in the tilt. */
 static double magnet_cost(int units, double weight, double tilt, double *slope)
 {
     long double total = 0, cost = 0, score = 0, both = 0, bias = tilt - weight * units / 2, ways = 1;
@@ -146,7 +128,7 @@ Test(exact, deep_basins_are_right_or_doubted)
     const double weights[] = {0.3, 0.7, 1, 2, 5, 50};
     for (int units = 4; units <= 12; units += 4)
         for (size_t i = 0; i < sizeof weights / sizeof *weights; i++) {
-            SmallNetwork network = magnet(units, weights[i], 0.05);
+            SmallNetwork network = known_magnet(units, weights[i], 0.05);
             ExactAnswer answer = solve(&network, "sum");
             double slope = 0, cost = magnet_cost(units, weights[i], 0.05, &slope);
             bool within_reach = weights[i] <= (units == 4 ? 50 : units == 8 ? 5 : 0.3);
@@ -159,9 +141,9 @@ Test(exact, deep_basins_are_right_or_doubted)
 
 Test(exact, basins_of_equal_cost_are_still_weighed)
 {
-    SmallNetwork network = magnet(12, 3, 0.05);
+    SmallNetwork network = known_magnet(12, 3, 0.05);
     cr_assert_not_null(solve(&network, "abs(sum - 6)").doubt);
-    network = magnet(8, 3, 0.05);
+    network = known_magnet(8, 3, 0.05);
     double slope = 0;
     cr_assert_float_eq(8 * solve(&network, "abs(sum - 4)").mean[0], magnet_cost(8, 3, 0.05, &slope), 1e-10);
 }

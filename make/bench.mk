@@ -1,0 +1,26 @@
+# Benchmarks and calibration. OPTIONS goes to each program; OPTIONS=--help lists what it takes.
+#
+# make bench          time to 1% error beside JAX, which micromamba fetches unless JAX=PYTHON names an interpreter
+#                     that has it; JAX= leaves the peers out
+# make bench-choices  auto beside each fixed estimator, and diagnose's forecast beside grad
+# make calibrate      error bars against exact answers
+JAX ?= $(BUILD)/jax/bin/python
+
+$(BUILD)/jax/bin/python:
+	@command -v micromamba >/dev/null || \
+	    { echo 'Install micromamba, or name a Python that has JAX: make bench JAX=python3' >&2; exit 1; }
+	micromamba create -q -y -p $(abspath $(BUILD)/jax) --override-channels -c conda-forge jax 'jaxlib=*=cpu*' numpy
+
+$(BUILD)/calibrate: $(call objects,tests/calibrate) $(BUILD)/tests/support/known.o $(BUILD)/tests/support/hard.o \
+                    $(BUILD)/tests/support/networks.o $(BUILD)/liblittle.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+.PHONY: bench bench-choices calibrate
+bench: all $(filter $(BUILD)/jax/%,$(JAX))
+	@/usr/bin/python3 -B tests/bench/bench.py --build $(BUILD) --jax '$(JAX)' $(OPTIONS)
+
+bench-choices: all
+	@/usr/bin/python3 -B tests/bench/choices.py --build $(BUILD) $(OPTIONS)
+
+calibrate: $(BUILD)/calibrate
+	@$< $(OPTIONS)

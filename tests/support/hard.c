@@ -1,0 +1,141 @@
+#include "tests/support/known.h"
+
+#include <regex.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static void one_block(Known *known, SmallNetwork network, const char *cost)
+{
+    KnownBlock block = {.network = network};
+    (void)snprintf(block.cost, sizeof block.cost, "%s", cost);
+    known_assemble(known, &block, 1, (KnownForm){.dense = true, .beta = 1});
+}
+
+static void deep_basins(Known *known)
+{
+    one_block(known, known_magnet(8, 2, 0.05), "sum");
+}
+
+static void shallow_basins(Known *known)
+{
+    one_block(known, known_magnet(8, 0.7, 0.05), "sum");
+}
+
+/* The chain is seldom in the upper basin, which still carries much of the gradient. */
+static void rare_basin(Known *known)
+{
+    one_block(known, known_magnet(8, 1, -0.45), "sum");
+}
+
+static void period_two(Known *known)
+{
+    one_block(known, known_magnet(8, -1, 0.2), "b0_0");
+}
+
+static SmallNetwork chain_of(double even, double odd)
+{
+    SmallNetwork network = {.units = 10};
+    for (size_t i = 1; i < network.units; i++) {
+        network.weights[i][i - 1] = i % 2 ? odd : even;
+        network.bias[i] = -network.weights[i][i - 1] / 2;
+    }
+    return network;
+}
+
+static void relay(Known *known)
+{
+    one_block(known, chain_of(8, 8), "b0_9");
+}
+
+static void huge_relay(Known *known)
+{
+    one_block(known, chain_of(50, -50), "b0_9");
+}
+
+static void huge_loops(Known *known)
+{
+    SmallNetwork network = {.units = 4,
+                            .weights = {{0, 50, -50}, {0, 0, 0, 50}, {50, 0, 0, -50}, {0, -50, 50}},
+                            .bias = {0.5, -25, -0.5, 1}};
+    one_block(known, network, "sum");
+}
+
+static void rare_cause(Known *known)
+{
+    one_block(known, (SmallNetwork){.units = 4, .weights = {[3] = {12}}, .bias = {-14, 0, 0, -13}}, "b0_3");
+}
+
+/* The same beside a plain effect, which gives the run something else to converge on. */
+static void masked_rare_cause(Known *known)
+{
+    one_block(known, (SmallNetwork){.units = 4, .weights = {[3] = {20}}, .bias = {-14, 0, 0, -20}},
+              "b0_1 + 1e5*b0_3");
+}
+
+static void unreached_threshold(Known *known)
+{
+    one_block(known, known_magnet(8, 0.1, -4), "sum >= 8");
+}
+
+static void slow_unit(Known *known)
+{
+    enum { BLOCKS = 30 };
+    KnownBlock *blocks = calloc(BLOCKS, sizeof *blocks);
+    uint64_t seed = 1;
+    if (!blocks)
+        abort();
+    blocks[0] = (KnownBlock){.network = {.units = 2, .weights = {{8}, {1}}, .bias = {-4}}, .cost = "b0_1"};
+    for (size_t block = 1; block < BLOCKS; block++) {
+        blocks[block].network = known_glass(4, 0.3, &seed);
+        (void)sprintf(blocks[block].cost, "b%zu_0", block);
+    }
+    known_assemble(known, blocks, BLOCKS, (KnownForm){.beta = 1});
+    free(blocks);
+}
+
+static void zero_gradient(Known *known)
+{
+    one_block(known, (SmallNetwork){.units = 4}, "(-1)^sum");
+}
+
+const HardCase HARD_CASES[] = {
+    {"deep basins", deep_basins, "basins", 0, false},
+    {"shallow basins", shallow_basins, "basins", 0, false},
+    {"rare basin", rare_basin, "basins|rare|seldom", 0, false},
+    {"period two", period_two, "period two", 0, false},
+    {"relay", relay, "horizon", 0, true},
+    {"relay of 50s", huge_relay, "horizon|rare|seldom", 0, false},
+    {"loops of 50s", huge_loops, "horizon|rare|seldom", 0, false},
+    {"rare cause", rare_cause, "rare|seldom|never", 0, false},
+    {"masked rare cause", masked_rare_cause, "rare|seldom", 0, false},
+    {"unreached threshold", unreached_threshold, "rare|seldom|never", 0, false},
+    {"slow unit", slow_unit, "slow unit|horizon", 0, false},
+    {"zero gradient", zero_gradient, "zero", 0.01, true},
+    {0},
+};
+
+static bool matches(const char *text, const char *pattern)
+{
+    regex_t compiled;
+    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB))
+        abort();
+    bool found = !regexec(&compiled, text, 0, NULL, 0);
+    regfree(&compiled);
+    return found;
+}
+
+const char *hard_case_judge(const HardCase *hard, json_t *request, Verdict *verdict)
+{
+    Known known;
+    hard->make(&known);
+    if (hard->absolute_error)
+        json_object_set_new(request, "absolute_error", json_real(hard->absolute_error));
+    *verdict = known_judge(&known, request);
+    known_close(&known);
+    /* Three, since some of these gradients have in effect one dimension. */
+    if (verdict->converged)
+        return verdict->true_error <= 3 * verdict->reported_error ? NULL : "confidently wrong";
+    bool explained =
+        matches(verdict->reason, hard->reasons) || matches(verdict->reason, "budget|ran out|heavy");
+    return explained ? NULL : "not the true reason";
+}
