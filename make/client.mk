@@ -9,7 +9,7 @@ CLIENT_LIBRARIES := $(BUILD)/libclient.a $(BUILD)/libwire.a $(BUILD)/liblittle.a
 $(BUILD)/little: $(call objects,client/cli) $(CLIENT_LIBRARIES)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(filter-out -lopenblas -llapacke,$(LDLIBS)) -o $@
 
-all: $(BUILD)/libclient.a
+all: $(BUILD)/little
 
 # In a home of its own, so that it leaves nothing among the user's models.
 .PHONY: demo

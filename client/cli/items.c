@@ -75,3 +75,24 @@ bool items_delete(Invocation *call, Little__V1__ItemKind kind, Error *error)
     little_free(deleted);
     return true;
 }
+
+void print_notes(const json_t *answer)
+{
+    const json_t *notes = json_object_get(answer, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        say("%s", json_string_value(json_array_get(notes, i)));
+}
+
+bool item_import(Invocation *call, Little__V1__ItemKind kind, const Bundle *arrays, json_t *notes,
+                 void (*for_people)(const json_t *item), Error *error)
+{
+    Little__V1__Item *item = connect_daemon(call, error)
+                                 ? little_put(call->client, kind, call->arguments[0], arrays, error)
+                                 : NULL;
+    if (!item)
+        return false;
+    json_t *answer = item_json(item);
+    little_free(item);
+    json_object_set(answer, "notes", notes);
+    return print_answer(call, answer, for_people) || fail_memory(error);
+}

@@ -10,3 +10,8 @@ json_t *item_get(Invocation *call, Little__V1__ItemKind kind, Error *error);
 json_t *items_list(Invocation *call, Little__V1__ItemKind kind, Error *error);
 /* The whole of the `delete` command. */
 bool items_delete(Invocation *call, Little__V1__ItemKind kind, Error *error);
+/* The end of the `import` command: stores the arrays, and prints what `show` would, with the notes. */
+bool item_import(Invocation *call, Little__V1__ItemKind kind, const Bundle *arrays, json_t *notes,
+                 void (*for_people)(const json_t *item), Error *error);
+/* A line for each of the answer's `notes`. */
+void print_notes(const json_t *answer);

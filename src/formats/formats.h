@@ -13,6 +13,7 @@ typedef struct {
     const char *coding; /* 01 or pm1 */
     const char *rows;   /* target or source */
     const char *layout; /* matrix or edges */
+    const char *weight; /* the column of an edge list that has the weights, or none */
     const char *beta, *scale;
     bool undirected, sparse;
 } ModelOptions;
@@ -22,6 +23,7 @@ typedef struct {
     const char *labels;   /* a file, or the name of a column or array of the data's own file */
     const char *units_in; /* columns or rows */
     const char *array;    /* which array of a .npz file */
+    bool inputs;          /* real values, though there are no labels */
 } DataOptions;
 
 /* A complete model (src/model/model.h). */

@@ -1,0 +1,186 @@
+#include "src/formats/archive.h"
+
+#include "src/formats/output.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static zip_source_t *open_source(Archive *archive, Error *error)
+{
+    enum { CHUNK_BYTES = 1 << 20 };
+    Input *input = archive->input;
+    Buffer *bytes = &archive->unpacked;
+    bool in_place = input->stored && gzdirect(input->file);
+    for (size_t count = CHUNK_BYTES; !in_place && count == CHUNK_BYTES; bytes->size += count)
+        if (!buffer_reserve(bytes, CHUNK_BYTES, error) ||
+            !input_read_some(input, bytes->data + bytes->size, CHUNK_BYTES, &count, error))
+            return NULL;
+    zip_source_t *source = in_place ? zip_source_file_create(input->path, 0, -1, NULL)
+                                    : zip_source_buffer_create(bytes->data, bytes->size, 0, NULL);
+    if (!source)
+        error_set(error, ERROR_FAILED, "it cannot be opened as a zip archive");
+    return source;
+}
+
+static bool list_members(Archive *archive, Error *error)
+{
+    zip_int64_t entries = zip_get_num_entries(archive->zip, 0);
+    if (entries > ARCHIVE_MAX_ARRAYS)
+        return fail(error, ERROR_LIMIT, "it holds more than %d files", ARCHIVE_MAX_ARRAYS);
+    if (!(archive->members = calloc((size_t)entries + 1, sizeof *archive->members)))
+        return fail_memory(error);
+    for (zip_uint64_t index = 0; index < (zip_uint64_t)entries; index++) {
+        const char *name = zip_get_name(archive->zip, index, 0), *ending = name ? strrchr(name, '.') : NULL;
+        if (!ending || strcmp(ending, ".npy") != 0)
+            continue;
+        Member *member = &archive->members[archive->count++];
+        member->index = index;
+        snprintf(member->name, sizeof member->name, "%.*s", (int)(ending - name), name);
+        Input input;
+        Error unreadable; /* only matters if the array is asked for */
+        if (!input_open_member(&input, archive->zip, index, &unreadable) ||
+            !npy_read_header(&input, &member->header, &unreadable))
+            member->header = (NpyHeader){0};
+        input_close(&input);
+    }
+    return archive->count ||
+           fail(error, ERROR_INPUT,
+                "this zip archive has no NumPy arrays; if it is a spreadsheet, save it as CSV UTF-8");
+}
+
+bool archive_open(Archive *archive, Input *input, Error *error)
+{
+    *archive = (Archive){.input = input};
+    if (input->kind != INPUT_ZIP) {
+        if (!(archive->members = calloc(1, sizeof *archive->members)))
+            return fail_memory(error);
+        archive->count = 1;
+        return npy_read_header(input, &archive->members->header, error);
+    }
+    zip_source_t *source = open_source(archive, error);
+    if (!source)
+        return false;
+    if (!(archive->zip = zip_open_from_source(source, ZIP_RDONLY, NULL))) {
+        zip_source_free(source);
+        return fail(error, ERROR_INPUT, "the zip archive is damaged or cut off");
+    }
+    return list_members(archive, error);
+}
+
+void archive_close(Archive *archive)
+{
+    if (archive->zip)
+        zip_discard(archive->zip);
+    buffer_free(&archive->unpacked);
+    free(archive->members);
+}
+
+Member *archive_find(const Archive *archive, const char *names)
+{
+    for (size_t length = 0; *names; names += length + (names[length] != 0)) {
+        length = strcspn(names, " ");
+        for (Member *member = archive->members; member < archive->members + archive->count; member++)
+            if (strlen(member->name) == length && !memcmp(member->name, names, length))
+                return member;
+    }
+    return NULL;
+}
+
+Member *archive_only(const Archive *archive, size_t rank)
+{
+    Member *found = archive->members;
+    size_t count = 0;
+    for (Member *member = archive->members; member < archive->members + archive->count; member++)
+        if (member->header.shape.rank >= rank && npy_stored_type(&member->header) != ARRAY_TEXT) {
+            found = member;
+            count++;
+        }
+    return count == 1 || archive->count == 1 ? found : NULL;
+}
+
+bool archive_read(Archive *archive, Member *member, ArrayType type, Bundle *bundle, const char *name,
+                  Error *error)
+{
+    member->used = true;
+    if (!archive->zip)
+        return npy_read_values(archive->input, &member->header, type, bundle, name, error);
+    Input input;
+    bool read = input_open_member(&input, archive->zip, member->index, error) &&
+                npy_read_header(&input, &member->header, error) &&
+                npy_read_values(&input, &member->header, type, bundle, name, error);
+    input_close(&input);
+    return read || fail(error, error->kind, "array '%s': %s", member->name, error->message);
+}
+
+bool archive_read_optional(Archive *archive, Member *member, ArrayType type, size_t rank, Bundle *bundle,
+                           const char *name, Error *error)
+{
+    if (!member)
+        return true;
+    if (!archive_read(archive, member, type, bundle, name, error))
+        return false;
+    Array *array = (Array *)bundle_find(bundle, name);
+    size_t long_axes = 0, length = array_length(array);
+    for (size_t axis = 0; axis < array->shape.rank; axis++)
+        long_axes += array->shape.size[axis] != 1;
+    array->shape = rank ? VECTOR(length) : SCALAR;
+    return long_axes <= rank ||
+           fail(error, ERROR_INPUT, "'%s' must be %s", *member->name ? member->name : name,
+                rank ? "one row or column" : "a single value");
+}
+
+MemberList archive_unused(const Archive *archive)
+{
+    MemberList list = {""};
+    size_t at = 0;
+    for (size_t i = 0; i < archive->count && at < sizeof list.text; i++)
+        if (!archive->members[i].used)
+            at += (size_t)snprintf(list.text + at, sizeof list.text - at, "%s%s", at ? ", " : "",
+                                   archive->members[i].name);
+    return list;
+}
+
+/* The archive borrows `encoded` and the array until it is closed. */
+static bool add_member(zip_t *zip, const Array *array, const Buffer *encoded)
+{
+    char name[ARRAY_MAX_NAME + sizeof ".npy"];
+    snprintf(name, sizeof name, "%s.npy", array->name);
+    zip_buffer_fragment_t parts[] = {{(zip_uint8_t *)encoded->data, encoded->size},
+                                     {array->data, array->bytes}};
+    zip_source_t *source = zip_source_buffer_fragment(zip, parts, array->type == ARRAY_TEXT ? 1 : 2, 0);
+    zip_int64_t index = source ? zip_file_add(zip, name, source, ZIP_FL_ENC_UTF_8) : -1;
+    if (index < 0)
+        zip_source_free(source);
+    return index >= 0 && !zip_set_file_compression(zip, (zip_uint64_t)index, ZIP_CM_STORE, 0);
+}
+
+static bool write_zip(const char *path, const Bundle *bundle, const Buffer *encoded, Error *error)
+{
+    zip_t *zip = zip_open(path, ZIP_CREATE | ZIP_TRUNCATE, NULL);
+    if (!zip)
+        return fail(error, ERROR_FAILED, "it cannot be opened as a zip archive");
+    size_t added = 0;
+    while (added < bundle->count && add_member(zip, &bundle->arrays[added], &encoded[added]))
+        added++;
+    if (added == bundle->count && !zip_close(zip))
+        return true;
+    error_set(error, ERROR_FAILED, "%s", zip_strerror(zip));
+    zip_discard(zip);
+    return false;
+}
+
+bool archive_write(const char *path, const Bundle *bundle, Error *error)
+{
+    Buffer encoded[BUNDLE_MAX_ARRAYS] = {0};
+    Output output = {0};
+    bool written = true;
+    for (size_t i = 0; written && i < bundle->count; i++)
+        written = npy_encode(&bundle->arrays[i], &encoded[i], error);
+    written = written && output_open(&output, path, error) &&
+              write_zip(output.temporary, bundle, encoded, error) && output_flush(&output, error) &&
+              output_commit(&output, error);
+    output_close(&output);
+    for (size_t i = 0; i < bundle->count; i++)
+        buffer_free(&encoded[i]);
+    return written;
+}

@@ -1,0 +1,47 @@
+/* A file of arrays: .npz, or a .npy or IDX file as an archive of one. Only those asked for are unpacked. */
+#pragma once
+
+#include "src/formats/npy.h"
+
+enum { ARCHIVE_MAX_ARRAYS = 1024 };
+
+typedef struct {
+    char name[ARRAY_MAX_NAME + 1];
+    NpyHeader header; /* zeroed when it cannot be read */
+    zip_uint64_t index;
+    bool used;
+} Member;
+
+typedef struct {
+    Member *members;
+    size_t count;
+    Input *input;
+    zip_t *zip;      /* or NULL */
+    Buffer unpacked; /* a zip that came gzipped or through a pipe */
+} Archive;
+
+/* Close it even when this fails. */
+bool archive_open(Archive *archive, Input *input, Error *error);
+void archive_close(Archive *archive);
+
+/* The first of these names, parted by spaces, that the archive has; or NULL. */
+Member *archive_find(const Archive *archive, const char *names);
+/* The only array with that many axes or more, or NULL. */
+Member *archive_only(const Archive *archive, size_t rank);
+/* Reads a member into the bundle under `name`. */
+bool archive_read(Archive *archive, Member *member, ArrayType type, Bundle *bundle, const char *name,
+                  Error *error);
+/* The same for an array of that rank, whatever further axes of length 1 the file gives it. A NULL member is
+ * passed over. */
+bool archive_read_optional(Archive *archive, Member *member, ArrayType type, size_t rank, Bundle *bundle,
+                           const char *name, Error *error);
+
+typedef struct {
+    char text[200];
+} MemberList;
+
+/* The names of the arrays not yet read, for a message. */
+MemberList archive_unused(const Archive *archive);
+
+/* Writes every array of the bundle as a .npz file. */
+bool archive_write(const char *path, const Bundle *bundle, Error *error);

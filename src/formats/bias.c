@@ -1,0 +1,271 @@
+/* The file of --bias, and the file of units that goes with an exported CSV file. */
+#include "src/formats/draft.h"
+#include "src/formats/edges.h"
+#include "src/formats/grid.h"
+#include "src/formats/notes.h"
+#include "src/formats/number.h"
+#include "src/formats/output.h"
+#include "src/formats/roster.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char NAME_WORDS[] = "unit name names node var variable neuron gene id label";
+static const char BIAS_WORDS[] = "bias biases threshold thresholds tau h field intercept";
+
+/* A list is read into a bundle with `bias`, and `names` if it has them. */
+
+static size_t column_of(const Row *header, const char *words, size_t shift, size_t otherwise)
+{
+    for (size_t column = 0; header && column < header->count; column++)
+        if (is_one_of(header->cells[column], words))
+            return column + shift;
+    return otherwise;
+}
+
+static bool read_settings(Table *table, const Row *header, const Row *row, Draft *draft, Error *error)
+{
+    size_t coding = column_of(header, "coding", 0, 0), beta = column_of(header, "beta", 0, 0),
+           undirected = column_of(header, "undirected", 0, 0);
+    double value = 0;
+    if (!coding || !beta || !undirected)
+        return true;
+    /* A spreadsheet saves 01 as 1. */
+    const char *word = is_one_of(row_cell(row, coding), "01 1") ? "01" : row_cell(row, coding);
+    return draft_set_coding(draft, word, error) && table_number(table, row, beta, &value, error) &&
+           draft_set_beta(draft, value, error) && table_number(table, row, undirected, &value, error) &&
+           draft_set_undirected(draft, value != 0, error);
+}
+
+static bool add_entry(Table *table, const char *name, const Row *row, size_t column, Buffer *names,
+                      Buffer *values, Error *error)
+{
+    double value = 0;
+    if (values->size == MODEL_MAX_UNITS * sizeof value)
+        return fail(error, ERROR_LIMIT, "there are more biases than the limit of %d units", MODEL_MAX_UNITS);
+    if (name && !name_append(names, name, error))
+        return fail(error, error->kind, "line %zu: %s", row->line, error->message);
+    return table_number(table, row, column, &value, error) &&
+           buffer_append(values, &value, sizeof value, error);
+}
+
+static bool read_across(Table *table, const Row *header, Buffer *names, Buffer *values, Error *error)
+{
+    const Row *row = table->head;
+    size_t shift = header && header->count + 1 == row->count;
+    if (header && header->count + shift != row->count)
+        return fail(error, ERROR_INPUT, "there are %zu names for %zu values", header->count, row->count);
+    for (size_t column = shift || (header && !*header->cells[0]); column < row->count; column++)
+        if (!add_entry(table, header ? header->cells[column - shift] : NULL, row, column, names, values,
+                       error))
+            return false;
+    return true;
+}
+
+static bool read_down(Table *table, const Row *header, Buffer *names, Buffer *values, Error *error)
+{
+    size_t width = table->head->count, shift = header && header->count + 1 == width;
+    size_t extra = header && (shift || !*header->cells[0]); /* a column of row numbers */
+    size_t value = column_of(header, BIAS_WORDS, shift, width <= 2 + extra ? width - 1 : SIZE_MAX);
+    size_t name = column_of(header, NAME_WORDS, shift, width > 2 ? extra : 0);
+    if (value == SIZE_MAX)
+        return fail(error, ERROR_INPUT, "there are %zu columns, and none is called bias", width);
+    width = header && header->count > width ? header->count : width;
+    for (const Row *row = NULL; table_next(table, &row, error);) {
+        if (!row)
+            return true;
+        if (row->count > width)
+            return fail(error, ERROR_INPUT, "line %zu has %zu columns, but the table starts with %zu",
+                        row->line, row->count, width);
+        if (!add_entry(table, name == value ? NULL : row_cell(row, name), row, value, names, values, error))
+            return false;
+    }
+    return false;
+}
+
+static bool read_table(Table *table, Bundle *list, Draft *draft, Error *error)
+{
+    table_skip_title(table);
+    const Row *header = NULL, *first = table->head;
+    bool two_rows = table->head_is_all && table->head_count == 2;
+    bool has_header =
+        table->head_count > 1 &&
+        (!is_value(first->cells[first->count - 1]) || !*first->cells[0] ||
+         first->count + 1 == first[1].count || (two_rows && first->count > 2 && row_counts_up(first, 0, "")));
+    if (has_header && is_missing(first->cells[first->count - 1]) && !two_rows)
+        has_header = false; /* a value is missing */
+    if (has_header && !table_next(table, &header, error))
+        return false;
+    const Row *row = table->head;
+    bool across = table->head_is_all && table->head_count == 1 && row->count > 1 && is_value(row->cells[0]) &&
+                  column_of(header, BIAS_WORDS, 0, SIZE_MAX) == SIZE_MAX;
+    Buffer names = {0}, values = {0};
+    bool read = read_settings(table, header, row, draft, error) &&
+                (across ? read_across : read_down)(table, header, &names, &values, error);
+    Shape shape = VECTOR(values.size / sizeof(double));
+    read = read && buffer_give(&values, list, "bias", ARRAY_F64, shape, error) &&
+           (!names.size || buffer_give(&names, list, "names", ARRAY_TEXT, shape, error));
+    buffer_free(&names);
+    buffer_free(&values);
+    return read;
+}
+
+static bool read_archive(Archive *archive, Bundle *list, Error *error)
+{
+    Member *bias = archive_find(archive, "bias H h b");
+    if (!bias && !(bias = archive_only(archive, 1)))
+        return fail(error, ERROR_INPUT, "no array is called 'bias'; the file has: %s",
+                    archive_unused(archive).text);
+    return archive_read_optional(archive, bias, ARRAY_F64, 1, list, "bias", error) &&
+           archive_read_optional(archive, archive_find(archive, "names"), ARRAY_TEXT, 1, list, "names",
+                                 error) &&
+           (!bundle_find(list, "names") ||
+            bundle_expect(list, "names", ARRAY_TEXT, bundle_find(list, "bias")->shape, error));
+}
+
+static bool read_list(const char *path, Bundle *list, Draft *draft, Error *error)
+{
+    Input input;
+    Table table = {0};
+    Archive archive = {0};
+    bool read = input_open(&input, path, error) &&
+                (input_is_text(&input)
+                     ? table_open(&table, (Lines){.input = &input}, NULL, error) &&
+                           read_table(&table, list, draft, error)
+                     : archive_open(&archive, &input, error) && read_archive(&archive, list, error));
+    table_close(&table);
+    archive_close(&archive);
+    input_close(&input);
+    return read;
+}
+
+static bool set_by_position(Draft *draft, const Array *bias, Error *error)
+{
+    if (array_length(bias) != draft->units)
+        return fail(error, ERROR_INPUT, "the bias has %zu values, but the model has %zu units",
+                    array_length(bias), draft->units);
+    if (draft->unsorted)
+        return fail(error, ERROR_INPUT,
+                    "the units of an edge list have no order, so each bias needs its unit's name");
+    return bundle_add_copy(draft->model, "bias", ARRAY_F64, bias->shape, bias->data, error);
+}
+
+/* Whether the names are only the row numbers that R or pandas wrote. */
+static bool are_row_numbers(const Names *listed, const Names *units)
+{
+    size_t known = 0;
+    uint64_t first = 0, number = 0;
+    for (size_t i = 0; i < listed->count; i++) {
+        if (*listed->text[i] != 'x' || !is_whole_number(listed->text[i] + 1, i ? &number : &first) ||
+            first > 1 || (i && number != first + i))
+            return false;
+        known += names_find(units, listed->text[i]) >= 0;
+    }
+    return known < units->count;
+}
+
+/* Gives each unit of the model its place in the list. */
+static bool match_names(const Draft *draft, const Names *units, const Names *listed, int32_t *places,
+                        Error *error)
+{
+    for (size_t unit = 0; unit < units->count; unit++)
+        if ((places[unit] = (int32_t)names_find(listed, units->text[unit])) < 0)
+            return fail(error, ERROR_INPUT,
+                        "there is no bias for the unit '%s'; the nearest of its %zu names is '%s'",
+                        units->text[unit], listed->count, names_nearest(listed, units->text[unit]));
+    for (size_t i = 0; !draft->listed && i < listed->count; i++)
+        if (names_find(units, listed->text[i]) < 0)
+            return fail(error, ERROR_INPUT, "the model has no unit '%s'", listed->text[i]);
+    return true;
+}
+
+/* The model keeps its order. Units that only the list has come last, with no edges. */
+static bool set_by_name(Draft *draft, const Names *units, const Names *listed, const int32_t *places,
+                        const double *values, Error *error)
+{
+    Buffer names = {0};
+    double *bias = bundle_add(draft->model, "bias", ARRAY_F64, VECTOR(listed->count), error);
+    const Array *old_names = bundle_find(draft->model, "names");
+    bool set = bias && buffer_append(&names, old_names->data, old_names->bytes, error);
+    for (size_t unit = 0; set && unit < units->count; unit++)
+        bias[unit] = values[places[unit]];
+    for (size_t i = 0; set && draft->units < listed->count; i++)
+        if (names_find(units, listed->text[i]) < 0) {
+            if (draft->units == units->count)
+                add_note(draft->notes, "Units with a bias but no edges: %zu, such as %s.",
+                         listed->count - units->count, listed->text[i]);
+            bias[draft->units++] = values[i];
+            set = buffer_append_text(&names, listed->text[i], error);
+        }
+    set = set && buffer_give(&names, draft->model, "names", ARRAY_TEXT, VECTOR(draft->units), error);
+    buffer_free(&names);
+    return set;
+}
+
+/* With `reorder`, an edge list takes on the order of the list. */
+static bool set_named(Draft *draft, const Bundle *list, bool reorder, Error *error)
+{
+    Names units = {0}, listed = {0};
+    int32_t *places = calloc(draft->units + 1, sizeof *places);
+    bool set = (places || fail_memory(error)) &&
+               names_open(&units, bundle_find(draft->model, "names"), error) &&
+               names_open(&listed, bundle_find(list, "names"), error);
+    if (set && !reorder && are_row_numbers(&listed, &units)) {
+        set = set_by_position(draft, bundle_find(list, "bias"), error);
+    } else if (set && reorder && draft->listed) {
+        if ((set = match_names(draft, &units, &listed, places, error) &&
+                   bundle_copy(draft->model, list, error)))
+            edges_renumber(edges_of(draft->model, draft->units), places);
+        draft->units = listed.count;
+        draft->unsorted = false;
+    } else {
+        set = set && match_names(draft, &units, &listed, places, error) &&
+              set_by_name(draft, &units, &listed, places, bundle_find(list, "bias")->data, error);
+    }
+    names_close(&units);
+    names_close(&listed);
+    free(places);
+    return set;
+}
+
+static bool read_and_set(Draft *draft, const char *path, bool reorder, Error *error)
+{
+    Bundle list = {0};
+    bool set = read_list(path, &list, draft, error) &&
+               (bundle_find(&list, "names") ? set_named(draft, &list, reorder, error)
+                                            : set_by_position(draft, bundle_find(&list, "bias"), error));
+    bundle_free(&list);
+    return set || fail_in(path, error);
+}
+
+bool draft_read_bias(Draft *draft, const char *given, Error *error)
+{
+    double value = 0;
+    if (!number_parse(given, &value, NULL) || strchr(given, ','))
+        return read_and_set(draft, given, false, error);
+    double *bias = bundle_add(draft->model, "bias", ARRAY_F64, VECTOR(draft->units), error);
+    for (size_t unit = 0; bias && unit < draft->units; unit++)
+        bias[unit] = value;
+    return bias;
+}
+
+char *units_path(const char *model_path)
+{
+    size_t length = strlen(model_path) - (has_ending(model_path, ".csv.gz") ? 7
+                                          : has_ending(model_path, ".csv")  ? 4
+                                                                            : 0);
+    char *path = NULL;
+    return asprintf(&path, "%.*s.units.csv", (int)length, model_path) < 0 ? NULL : path;
+}
+
+bool draft_read_units(Draft *draft, const char *model_path, Error *error)
+{
+    char *path = units_path(model_path);
+    if (!path)
+        return fail_memory(error);
+    bool absent = access(path, F_OK), read = absent || read_and_set(draft, path, true, error);
+    if (!absent)
+        add_note(draft->notes, "The units, biases and settings are from %s.", path);
+    free(path);
+    return read;
+}

@@ -1,0 +1,180 @@
+#include "src/formats/grid.h"
+
+#include "src/formats/notes.h"
+#include "src/formats/number.h"
+
+bool is_value(const char *cell)
+{
+    return is_number(cell) || is_truth_value(cell);
+}
+
+static bool is_word(const char *cell)
+{
+    return !is_value(cell) && !is_missing(cell);
+}
+
+static bool is_filled(const char *cell)
+{
+    return *cell;
+}
+
+static size_t count_cells(const Row *row, bool (*test)(const char *))
+{
+    size_t count = 0;
+    for (size_t column = 0; column < row->count; column++)
+        count += test(row->cells[column]);
+    return count;
+}
+
+size_t table_width(const Table *table)
+{
+    size_t width = 0, most = 0;
+    for (size_t i = table->head_count / 2; i < table->head_count; i++) {
+        size_t alike = 0;
+        for (size_t j = table->head_count / 2; j < table->head_count; j++)
+            alike += table->head[j].count == table->head[i].count;
+        if (alike >= most) {
+            most = alike;
+            width = table->head[i].count;
+        }
+    }
+    return width;
+}
+
+/* The row above the first with values, if it could name the columns; otherwise SIZE_MAX. */
+static size_t find_header(const Table *table, size_t width)
+{
+    const Row *head = table->head;
+    size_t body = 0;
+    while (body < table->head_count && !(head[body].count == width && count_cells(&head[body], is_value)))
+        body++;
+    if (!body || body == table->head_count)
+        return SIZE_MAX;
+    size_t header = body - 1, filled = count_cells(&head[header], is_filled);
+    if (count_cells(&head[header], is_value) || filled + 1 < width ||
+        (head[header].count != width && (head[body].after_gap || (filled == 1 && !head[header].quoted))))
+        return SIZE_MAX;
+    /* Under a full row of words, this is no header but a row of units or a damaged one, to be refused. */
+    while (header && !head[header].after_gap && head[header - 1].count == width &&
+           count_cells(&head[header - 1], is_filled) + 1 >= width && width > 1)
+        header--;
+    return header;
+}
+
+void table_skip_title(Table *table)
+{
+    size_t width = table_width(table), header = find_header(table, width), rows = 0;
+    for (; rows + 1 < table->head_count && rows < header && !is_value(table->head[rows].cells[0]); rows++) {
+        const Row *row = &table->head[rows];
+        bool stands_apart =
+            count_cells(row, is_filled) == 1 || (row[1].after_gap && !count_cells(row, is_value));
+        if (header == SIZE_MAX && (!stands_apart || row->count == width))
+            break;
+    }
+    table_skip(table, rows);
+}
+
+static bool counts(const char *cell, size_t place, double *start)
+{
+    double number = 0;
+    if (!number_parse(cell, &number, NULL))
+        return false;
+    if (!place)
+        *start = number;
+    return (*start == 0 || *start == 1) && number == *start + (double)place;
+}
+
+bool row_counts_up(const Row *row, size_t first, const char *prefix)
+{
+    double start = 0;
+    for (size_t column = first, skip = strlen(prefix); column < row->count; column++)
+        if (strncmp(row->cells[column], prefix, skip) != 0 ||
+            !counts(row->cells[column] + skip, column - first, &start))
+            return false;
+    return true;
+}
+
+bool texts_count_up(const char *texts, size_t count)
+{
+    double start = 0;
+    for (size_t place = 0; place < count; place++, texts = next_text(texts))
+        if (!counts(texts, place, &start))
+            return false;
+    return true;
+}
+
+/* Whether the first column, from that row of the head down, could name the rows: no cell comes twice. */
+static bool first_column_differs(const Table *table, size_t from)
+{
+    for (size_t i = from; i < table->head_count; i++)
+        for (size_t j = from; j < i; j++)
+            if (!strcmp(table->head[i].cells[0], table->head[j].cells[0]))
+                return false;
+    return true;
+}
+
+bool table_has_header(const Table *table)
+{
+    const Row *first = table->head, *second = first + 1;
+    if (table->head_count < 2)
+        return !count_cells(first, is_value);
+    bool is_short = first->count + 1 == second->count;
+    if ((!*first->cells[0] || (is_short && first->quoted)) && first_column_differs(table, 1))
+        return true;
+    size_t words = 0, values = 0;
+    for (size_t column = 0; column < first->count; column++) {
+        words += is_word(first->cells[column]) && is_value(row_cell(second, column + is_short));
+        values += is_value(first->cells[column]);
+    }
+    return words && words >= values;
+}
+
+static bool first_column_is_words(const Table *table)
+{
+    size_t words = 0, values = 0;
+    for (size_t i = 0; i < table->head_count; i++) {
+        words += is_word(table->head[i].cells[0]);
+        values += is_value(table->head[i].cells[0]);
+    }
+    return words > values;
+}
+
+bool grid_open(Grid *grid, Table *table, bool has_header, bool row_names, Error *error)
+{
+    *grid = (Grid){.table = table};
+    if (has_header && !table_next(table, &grid->header, error))
+        return false;
+    if (!table->head_count)
+        return fail(error, ERROR_INPUT, "there are no values below line %zu", grid->header->line);
+    size_t width = table->head->count;
+    row_names = row_names || (width > 1 && first_column_is_words(table));
+    if (has_header) {
+        /* R leaves out the corner. */
+        bool is_short = grid->header->count + 1 == width && table_width(table) == width &&
+                        *grid->header->cells[0] && first_column_differs(table, 0);
+        row_names = row_names || is_short || !*grid->header->cells[0];
+        width = grid->header->count + is_short;
+    }
+    grid->first = row_names;
+    grid->columns = width - grid->first;
+    return grid->columns || fail(error, ERROR_INPUT, "line %zu has no values", table->head->line);
+}
+
+bool grid_next(Grid *grid, const Row **next, Error *error)
+{
+    if (!table_next(grid->table, next, error))
+        return false;
+    const Row *row = *next;
+    if (!row)
+        return true;
+    size_t width = grid->first + grid->columns;
+    if (row->count < width)
+        return fail(error, ERROR_INPUT,
+                    "line %zu, column %zu: the value is missing; the rows above have %zu columns", row->line,
+                    grid->table->margin + row->count + 1, width);
+    if (row->count > width)
+        return fail(error, ERROR_INPUT, "line %zu has %zu columns, but the rows above have %zu", row->line,
+                    row->count, width);
+    grid->rows++;
+    return !grid->first || buffer_append_text(&grid->row_names, row->cells[0], error);
+}

@@ -1,0 +1,99 @@
+/* Whether a text table is a matrix or an edge list. */
+#include "src/formats/draft.h"
+#include "src/formats/grid.h"
+#include "src/formats/roster.h"
+
+enum { LONGEST_TITLE = 12 };
+
+/* As when the units of a matrix are called source and target. */
+static bool is_row_of_matrix(const Row *header, const Row *row)
+{
+    bool named = false;
+    for (size_t column = 0; column < header->count; column++)
+        named |= !strcmp(header->cells[column], row->cells[0]);
+    for (size_t column = 1; column < row->count; column++)
+        named &= is_value(row->cells[column]);
+    return named && (row->count == header->count + 1 || !*header->cells[0] || strchr(header->cells[0], '\\'));
+}
+
+static bool pass_to_edge_header(Table *table)
+{
+    for (size_t i = 0; i < table->head_count && i < LONGEST_TITLE; i++) {
+        const Row *row = &table->head[i];
+        if (names_edge_columns(row) && !(i + 1 < table->head_count && is_row_of_matrix(row, row + 1))) {
+            table_skip(table, i);
+            return true;
+        }
+        /* An edge with a weight, or the first of two units, is no title. */
+        if (is_value(row_cell(row, 2)) || row->count == table_width(table))
+            break;
+    }
+    return false;
+}
+
+typedef struct {
+    size_t rows, width;
+    size_t named_sources, named_targets; /* rows whose cell is not a number */
+    bool could_be_ends;                  /* no cell of the first two columns is a number that names no unit */
+} Look;
+
+static Look look_at(const Table *table, size_t first)
+{
+    Look look = {table->head_count - first, table_width(table), .could_be_ends = true};
+    for (const Row *row = table->head + first; row < table->head + table->head_count; row++) {
+        look.named_sources += !is_value(row_cell(row, 0));
+        look.named_targets += *row_cell(row, 1) && !is_value(row_cell(row, 1));
+        for (size_t column = 0; column < 2; column++)
+            look.could_be_ends &=
+                !is_value(row_cell(row, column)) || is_whole_number(row_cell(row, column), &(uint64_t){0});
+    }
+    return look;
+}
+
+static bool read_unnamed_edges(Table *table, bool has_header, Draft *draft, Error *error)
+{
+    if (has_header && !draft->options->layout && !draft->options->undirected)
+        return fail(error, ERROR_INPUT,
+                    "line %zu names no source and target columns; name them so, or add --layout edges if the "
+                    "first is the source and the second the target",
+                    table->head->line);
+    return read_edge_table(table, has_header, draft, error);
+}
+
+bool read_model_table(Table *table, Draft *draft, Error *error)
+{
+    const char *layout = draft->options->layout;
+    bool is_matrix = layout && !strcmp(layout, "matrix");
+    if (!is_matrix && pass_to_edge_header(table))
+        return read_edge_table(table, true, draft, error);
+    table_skip_title(table);
+    if (is_matrix)
+        return read_matrix_table(table, draft, error);
+
+    const Row *first = table->head;
+    bool more = table->head_count > 1, edge_header = false;
+    for (size_t column = 0; more && column < 3; column++)
+        edge_header |= *row_cell(first, column) && !is_value(row_cell(first, column)) &&
+                       is_value(row_cell(first + 1, column)) && !is_value(row_cell(first, 2));
+    Look look = look_at(table, more);
+    if (layout || names_edge_columns(&table->comment) || 2 * look.named_targets > look.rows)
+        return read_unnamed_edges(table, edge_header, draft, error);
+
+    look = look_at(table, 0);
+    bool is_short = table->head_is_all && look.rows <= look.width + 1;
+    if (draft->options->rows || look.width < 2 || look.width > 3 || !look.could_be_ends ||
+        table_has_header(table) || (look.named_sources == look.rows && look.rows + 1 == look.width))
+        return read_matrix_table(table, draft, error);
+    if (is_short && look.rows == look.width)
+        return fail(
+            error, ERROR_INPUT,
+            "this could be a %zu by %zu matrix or a list of %zu edges; add --layout matrix or --layout edges",
+            look.rows, look.rows, look.rows);
+    if (is_short)
+        return fail(
+            error, ERROR_INPUT,
+            "as a matrix this is ragged or not square, with %zu rows and %zu columns; if it is a list of "
+            "edges, add --layout edges",
+            look.rows, look.width);
+    return read_edge_table(table, false, draft, error);
+}

@@ -1,0 +1,93 @@
+#include "src/formats/output.h"
+
+#include "src/formats/number.h"
+#include "src/formats/roster.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool fail_to_write(Error *error, ErrorKind kind)
+{
+    return fail(error, kind, "it cannot be written (%s)", strerror(errno));
+}
+
+bool output_open(Output *output, const char *path, Error *error)
+{
+    *output = (Output){.path = realpath(path, NULL)}; /* so that a link stays a link */
+    struct stat old;
+    bool replaces = output->path && !stat(output->path, &old);
+    if (replaces && !S_ISREG(old.st_mode))
+        return fail(error, ERROR_INPUT, "it is not an ordinary file");
+    if (replaces && access(output->path, W_OK))
+        return fail_to_write(error, ERROR_INPUT);
+    char *temporary = NULL;
+    if (!(output->path || (output->path = strdup(path))) ||
+        asprintf(&temporary, "%.*s.little-%08x.part", (int)(basename(output->path) - output->path),
+                 output->path, arc4random()) < 0)
+        return fail_memory(error);
+    if (!(output->file = fopen(temporary, "wxe"))) {
+        fail_to_write(error, ERROR_INPUT);
+        free(temporary);
+        return false;
+    }
+    output->temporary = temporary;
+    return !replaces || !chmod(temporary, old.st_mode & 0777) || fail_to_write(error, ERROR_FAILED);
+}
+
+bool output_flush(Output *output, Error *error)
+{
+    /* By name, because libzip puts a file of its own there. */
+    int descriptor = open(output->temporary, O_RDONLY | O_CLOEXEC);
+    bool flushed =
+        (descriptor >= 0 && !fflush(output->file) && !ferror(output->file) && !fsync(descriptor)) ||
+        fail_to_write(error, ERROR_FAILED);
+    if (descriptor >= 0)
+        close(descriptor);
+    return flushed;
+}
+
+bool output_commit(Output *output, Error *error)
+{
+    return !rename(output->temporary, output->path) || fail_to_write(error, ERROR_FAILED);
+}
+
+void output_close(Output *output)
+{
+    if (output->file) {
+        fclose(output->file);
+        unlink(output->temporary);
+    }
+    free(output->temporary);
+    free(output->path);
+    *output = (Output){0};
+}
+
+bool has_ending(const char *path, const char *ending)
+{
+    return strlen(path) >= strlen(ending) && !strcasecmp(path + strlen(path) - strlen(ending), ending);
+}
+
+void put_text(FILE *file, bool first, const char *text)
+{
+    bool quoted = strpbrk(text, ",;\"\t\r\n ");
+    fputs(first ? "" : ",", file);
+    fputs(quoted ? "\"" : "", file);
+    fputs(name_needs_guard(text) ? "'" : "", file);
+    for (; *text; text++) {
+        if (*text == '"')
+            putc('"', file);
+        putc(*text, file);
+    }
+    fputs(quoted ? "\"" : "", file);
+}
+
+void put_number(FILE *file, bool first, double value)
+{
+    if (!first)
+        putc(',', file);
+    fputs(isnan(value) ? "NaN" : number_text(value).text, file);
+}

@@ -1,0 +1,211 @@
+#include "src/formats/roster.h"
+
+#include "src/formats/number.h"
+#include "src/model/model.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <utf8proc.h>
+
+enum { MOST_DIGITS = 19, SMALL_NUMBERS = 1 << 24 };
+
+static inline bool is_digits(const char *cell, uint64_t *number)
+{
+    size_t length = 0;
+    uint64_t value = 0;
+    for (; cell[length] >= '0' && cell[length] <= '9'; length++)
+        value = value * 10 + (uint64_t)(cell[length] - '0');
+    *number = value;
+    return length && length <= MOST_DIGITS && !cell[length] && (*cell != '0' || length == 1);
+}
+
+bool is_whole_number(const char *cell, uint64_t *number)
+{
+    if (is_digits(cell, number))
+        return true;
+    double value = 0;
+    if (*cell < '0' || *cell > '9' || !strpbrk(cell, ".+") || !number_parse(cell, &value, NULL) ||
+        value >= 0x1p53 || value != floor(value))
+        return false;
+    *number = (uint64_t)value;
+    return true;
+}
+
+bool name_needs_guard(const char *name)
+{
+    name += strspn(name, "'");
+    return *name && (strchr("=+-@#%\t\r{", *name) || is_number(name));
+}
+
+/* Text pasted from a page may have no-break spaces about it, and accents may be apart from their letters. */
+static bool tidy(const char *cell, char tidied[static NAME_MAX_BYTES + 2], Error *error)
+{
+    static const char NO_BREAK[] = "\u00a0";
+    size_t length = 0;
+    char *composed = NULL, bits = 0;
+    for (; cell[length]; length++)
+        bits = (char)(bits | cell[length]);
+    if (bits & 0x80 && length <= 4 * (size_t)NAME_MAX_BYTES) {
+        if (!(cell = composed = (char *)utf8proc_NFC((const utf8proc_uint8_t *)cell)))
+            return fail_memory(error);
+        while (*cell == ' ' || !strncmp(cell, NO_BREAK, 2))
+            cell += *cell == ' ' ? 1 : 2;
+        length = strlen(cell);
+        while (length > 1 && (cell[length - 1] == ' ' || !memcmp(cell + length - 2, NO_BREAK, 2)))
+            length -= cell[length - 1] == ' ' ? 1 : 2;
+    }
+    bool fits = length && length <= NAME_MAX_BYTES + (size_t)(*cell == '\'');
+    if (fits)
+        *(char *)mempcpy(tidied, cell, length) = 0;
+    else if (length)
+        error_set(error, ERROR_INPUT, "the name '%.40s...' is over %d bytes", cell, NAME_MAX_BYTES);
+    else
+        error_set(error, ERROR_INPUT, "a name is empty");
+    free(composed);
+    return fits;
+}
+
+/* Writes the digits so that they end at `end`, and returns their start. */
+static char *write_number(uint64_t number, char *end)
+{
+    *end = 0;
+    do
+        *--end = (char)('0' + number % 10);
+    while (number /= 10);
+    return end;
+}
+
+bool name_append(Buffer *names, const char *cell, Error *error)
+{
+    char name[NAME_MAX_BYTES + 2];
+    uint64_t number = 0;
+    if (is_whole_number(cell, &number))
+        return buffer_append(names, "x", 1, error) &&
+               buffer_append_text(names, write_number(number, name + NAME_MAX_BYTES), error);
+    return tidy(cell, name, error) &&
+           buffer_append_text(names, name + (*name == '\'' && name_needs_guard(name)), error);
+}
+
+static bool enrol(Roster *roster, const char *cell, bool numbered, uint32_t *place, Error *error)
+{
+    if (roster->count == MODEL_MAX_UNITS)
+        return fail(error, ERROR_LIMIT, "there are more names than the limit of %d", MODEL_MAX_UNITS);
+    uint32_t offset = (uint32_t)roster->cells.size;
+    if (!buffer_append_text(&roster->cells, cell, error) ||
+        !buffer_append(&roster->offsets, &offset, sizeof offset, error))
+        return false;
+    roster->numbered += numbered;
+    *place = (uint32_t)++roster->count;
+    return true;
+}
+
+static uint32_t hash_text(const char *text)
+{
+    uint64_t hash = 0;
+    for (; *text; text++)
+        hash = (hash ^ hash >> 29 ^ (unsigned char)*text) * 0x9e3779b97f4a7c15;
+    return (uint32_t)(hash >> 32);
+}
+
+static bool grow_slots(Roster *roster, Error *error)
+{
+    size_t count = roster->slot_count ? 2 * roster->slot_count : 64;
+    RosterSlot *slots = calloc(count, sizeof *slots);
+    if (!slots)
+        return fail_memory(error);
+    for (size_t old = 0; old < roster->slot_count; old++) {
+        size_t at = roster->slots[old].hash & (count - 1);
+        while (roster->slots[old].place && slots[at].place)
+            at = (at + 1) & (count - 1);
+        if (roster->slots[old].place)
+            slots[at] = roster->slots[old];
+    }
+    free(roster->slots);
+    roster->slots = slots;
+    roster->slot_count = count;
+    return true;
+}
+
+static bool place_text(Roster *roster, const char *text, bool numbered, uint32_t *place, Error *error)
+{
+    if (2 * roster->slots_used >= roster->slot_count && !grow_slots(roster, error))
+        return false;
+    uint32_t hash = hash_text(text);
+    size_t mask = roster->slot_count - 1, at = hash & mask;
+    for (; (*place = roster->slots[at].place); at = (at + 1) & mask)
+        if (roster->slots[at].hash == hash && !strcmp(roster_cell(roster, *place - 1), text))
+            return true;
+    if (!enrol(roster, text, numbered, place, error))
+        return false;
+    roster->slots[at] = (RosterSlot){hash, *place};
+    roster->slots_used++;
+    return true;
+}
+
+static bool place_number(Roster *roster, uint64_t number, uint32_t *place, Error *error)
+{
+    char digits[MOST_DIGITS + 1];
+    if (number >= SMALL_NUMBERS)
+        return place_text(roster, write_number(number, digits + MOST_DIGITS), true, place, error);
+    Buffer *table = &roster->by_number;
+    size_t needed = (number + 1) * sizeof *place;
+    if (needed > table->size) {
+        if (!buffer_reserve(table, needed - table->size, error))
+            return false;
+        memset(table->data + table->size, 0, needed - table->size);
+        table->size = needed;
+    }
+    uint32_t *known = (uint32_t *)table->data + number;
+    if (!*known && !enrol(roster, write_number(number, digits + MOST_DIGITS), true, known, error))
+        return false;
+    *place = *known;
+    return true;
+}
+
+bool roster_add(Roster *roster, const char *cell, int32_t *unit, Error *error)
+{
+    char tidied[NAME_MAX_BYTES + 2];
+    uint64_t number = 0;
+    uint32_t place = 0;
+    bool added = is_whole_number(cell, &number)
+                     ? place_number(roster, number, &place, error)
+                     : tidy(cell, tidied, error) && place_text(roster, tidied, false, &place, error);
+    *unit = (int32_t)place - 1;
+    return added;
+}
+
+void roster_free(Roster *roster)
+{
+    buffer_free(&roster->cells);
+    buffer_free(&roster->offsets);
+    buffer_free(&roster->by_number);
+    free(roster->slots);
+    *roster = (Roster){0};
+}
+
+static int compare_cells(const void *left, const void *right, void *context)
+{
+    const Roster *roster = context;
+    const char *first = roster_cell(roster, (size_t)(*(const int32_t *)left));
+    const char *second = roster_cell(roster, (size_t)(*(const int32_t *)right));
+    int longer = roster->numbered == roster->count ? (int)strlen(first) - (int)strlen(second) : 0;
+    return longer ? longer : strcmp(first, second);
+}
+
+int32_t *roster_sort(const Roster *roster)
+{
+    int32_t *order = calloc(roster->count + 1, sizeof *order);
+    if (!order)
+        return NULL;
+    if (roster->slots_used) {
+        for (size_t unit = 0; unit < roster->count; unit++)
+            order[unit] = (int32_t)unit;
+        qsort_r(order, roster->count, sizeof *order, compare_cells, (void *)roster);
+        return order;
+    }
+    const uint32_t *places = (const uint32_t *)roster->by_number.data;
+    for (size_t number = 0, count = 0; count < roster->count; number++)
+        if (places[number])
+            order[count++] = (int32_t)places[number] - 1;
+    return order;
+}
