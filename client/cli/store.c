@@ -2,35 +2,26 @@
 #include "client/cli/command.h"
 #include "client/cli/print.h"
 #include "proto/wire/message.h"
+#include "src/formats/output.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const Little__V1__Empty NOTHING = LITTLE__V1__EMPTY__INIT;
 
-static bool cannot_write(const char *path, Error *error)
-{
-    return fail(error, ERROR_FAILED, "cannot write %s: %s", path, strerror(errno));
-}
-
-static bool download_store(LittleClient *client, FILE *file, const char *path, int64_t *bytes, Error *error)
+static bool download_store(LittleClient *client, FILE *file, int64_t *bytes, Error *error)
 {
     LittleStream *stream = little_stream_ask(client, "BackupStore", &NOTHING, error);
-    bool written = true;
     int64_t promised = 0;
-    for (Little__V1__BackupPart *part; stream && written && (part = little_stream_receive(stream, error));) {
+    for (Little__V1__BackupPart *part; stream && (part = little_stream_receive(stream, error));) {
         promised = promised ? promised : part->size;
         *bytes += (int64_t)part->data.len;
-        written =
-            !part->data.len || fwrite(part->data.data, part->data.len, 1, file) || cannot_write(path, error);
+        if (part->data.len)
+            fwrite(part->data.data, part->data.len, 1, file);
         little_free(part);
     }
     little_stream_close(stream);
-    return error->kind == ERROR_NONE &&
-           (*bytes == promised || fail(error, ERROR_FAILED, "the backup was cut short")) &&
-           ((fflush(file) == 0 && fsync(fileno(file)) == 0) || cannot_write(path, error));
+    return error->kind == ERROR_NONE && (*bytes == promised || fail(error, ERROR_FAILED, "it was cut short"));
 }
 
 static void print_backup(const json_t *answer)
@@ -46,20 +37,15 @@ static bool backup(Invocation *call, Error *error)
         return fail(error, ERROR_INPUT, "%s exists; a backup never replaces a file", path);
     if (!connect_daemon(call, error))
         return false;
-    char partial[PATH_MAX];
-    snprintf(partial, sizeof partial, "%s.partial-XXXXXX", path);
-    int descriptor = mkstemp(partial);
-    if (descriptor < 0)
-        return cannot_write(path, error);
-    FILE *file = fdopen(descriptor, "w");
+    umask(S_IRWXG | S_IRWXO); /* as private as the store */
+    Output output;
     int64_t bytes = 0;
-    bool saved = (file || fail_memory(error)) && download_store(call->client, file, path, &bytes, error) &&
-                 (rename(partial, path) == 0 || cannot_write(path, error));
-    if (file)
-        fclose(file);
-    if (!saved)
-        unlink(partial);
-    return saved && print_answer(call, json_pack("{sI}", "bytes", (json_int_t)bytes), print_backup);
+    bool saved = output_open(&output, path, error) &&
+                 download_store(call->client, output.file, &bytes, error) && output_flush(&output, error) &&
+                 output_commit(&output, error);
+    output_close(&output);
+    return saved ? print_answer(call, json_pack("{sI}", "bytes", (json_int_t)bytes), print_backup)
+                 : fail(error, error->kind, "no backup in %s: %s", path, error->message);
 }
 
 static void print_check(const json_t *answer)
