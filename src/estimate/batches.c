@@ -14,7 +14,7 @@ Plan plan_for(const Estimator *estimator, const Problem *problem, size_t horizon
 {
     const Network *network = &problem->network;
     for (;; horizon -= (horizon + 7) / 8) {
-        Plan plan = {estimator, 0, gap, {.samples = 1 << 20, .horizon = horizon, .tail = (horizon + 3) / 4}};
+        Plan plan = {estimator, 0, gap, {.samples = 1 << 20, .horizon = horizon, .tail = horizon_tail(horizon)}, 0};
         plan.sampling.direction = problem->along.values ? &problem->along.network : NULL;
         plan.lanes = estimator->shape(network, (double)gap, &plan.sampling);
         size_t bytes =
@@ -27,9 +27,10 @@ Plan plan_for(const Estimator *estimator, const Problem *problem, size_t horizon
 
 static void lay_out_batches(Arena *arena, Batches *batches, const Problem *problem)
 {
-    batches->rest_changes = ARENA_TAKE(arena, double, 1);
+    batches->counts = ARENA_TAKE(arena, BatchCounts, 1);
     batches->gradient = tally_take(arena, problem_parameters(problem));
-    batches->probes = tally_take(arena, 2 * problem->network.padded_units);
+    batches->residual = tally_take(arena, 2 * problem->network.padded_units);
+    batches->tail = tally_take(arena, 2 * problem->network.padded_units);
     batches->scalars = tally_take(arena, SCALARS);
 }
 
@@ -45,11 +46,12 @@ bool batches_open(Batches *batches, const Problem *problem, Error *error)
 
 void batches_clear(Batches *batches)
 {
-    *batches->rest_changes = 0;
+    *batches->counts = (BatchCounts){.seen_decay = batches->counts->seen_decay};
     if (!batches->gradient->batches)
         return;
     tally_clear(batches->gradient);
-    tally_clear(batches->probes);
+    tally_clear(batches->residual);
+    tally_clear(batches->tail);
     tally_clear(batches->scalars);
 }
 
@@ -69,7 +71,7 @@ static Output lay_out_output(Arena *arena, const Problem *problem)
     Output output;
     output.rest_changes = ARENA_TAKE(arena, double, 1);
     output.gradient = ARENA_TAKE(arena, float, problem_parameters(problem));
-    output.probes = ARENA_TAKE(arena, float, 2 * problem->network.padded_units);
+    output.probes = ARENA_TAKE(arena, float, PROBES * problem->network.padded_units);
     output.scalars = ARENA_TAKE(arena, float, SCALARS);
     return output;
 }
@@ -128,8 +130,10 @@ static void sample_batch(const void *context, Chains *chains, void *memory, void
 
     network_gradient_to_model(network, &problem->model, scratch.gradient, output.gradient);
     float gain = (float)network_gain(&problem->model);
-    for (size_t i = 0; i < 2 * network->padded_units; i++)
+    for (size_t i = 0; i < PROBES * network->padded_units; i++)
         output.probes[i] *= gain;
+    for (size_t unit = 0; unit < network->units; unit++)
+        output.scalars[SCALAR_RESIDUAL] += output.probes[unit];
     double derivative = 0, mean = sampler.residual_sum / sampler.residual_count;
     for (size_t i = 0; problem->along.values && i < problem_parameters(problem); i++)
         derivative += problem_share(problem, i) * problem->along.values[i] * output.gradient[i];
@@ -143,10 +147,14 @@ static void tally_batch(void *context, size_t index, const void *out)
     const BatchRound *round = context;
     Output output = lay_out_output(&(Arena){.memory = (void *)out}, round->problem);
     double samples = batch_samples(&round->plan);
-    *round->batches->rest_changes += *output.rest_changes;
-    tally_add(round->batches->gradient, output.gradient, samples);
-    tally_add(round->batches->probes, output.probes, samples);
-    tally_add(round->batches->scalars, output.scalars, samples);
+    Batches *batches = round->batches;
+    batches->counts->rest_changes += *output.rest_changes;
+    batches->counts->horizons += samples * (double)round->plan.sampling.horizon;
+    batches->counts->late_shares += samples * round->plan.late_share;
+    tally_add(batches->gradient, output.gradient, samples);
+    tally_add(batches->residual, output.probes, samples);
+    tally_add(batches->tail, output.probes + batches->residual->size, samples);
+    tally_add(batches->scalars, output.scalars, samples);
     if (round->merged)
         round->merged(round->context, index);
 }

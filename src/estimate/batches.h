@@ -11,22 +11,36 @@ typedef struct {
     size_t lanes;
     size_t gap; /* steps before the first sample */
     Sampling sampling;
+    double late_share; /* of the horizon, where the caller knows it */
 } Plan;
+
+/* The last quarter. */
+static inline size_t horizon_tail(size_t horizon)
+{
+    return (horizon + 3) / 4;
+}
 
 /* Shapes a plan for the horizon, or for the longest one that fits in memory. Its samples are left at 1. */
 Plan plan_for(const Estimator *estimator, const Problem *problem, size_t horizon, size_t gap);
 /* The most scratch memory that any plan takes. */
 size_t plan_memory_limit(const Network *network);
 
-enum { SCALAR_COST, SCALAR_DERIVATIVE, SCALARS };
+enum { SCALAR_COST, SCALAR_DERIVATIVE, SCALAR_RESIDUAL, SCALARS };
+
+typedef struct {
+    double rest_changes; /* how often the cost's nonlinear part changed */
+    double horizons, late_shares; /* added up over samples */
+    double seen_decay; /* a step, as the tail has shown it; batches_clear keeps this */
+} BatchCounts;
 
 /* One piece of plain bytes, and the places in it. */
 typedef struct {
     Region memory;
-    double *rest_changes; /* how often the cost's nonlinear part changed */
-    Tally *gradient;      /* the model's weights, then its biases */
-    Tally *probes;        /* of the horizon's tail, on the scale of the biases' gradient */
-    Tally *scalars;
+    BatchCounts *counts;
+    Tally *gradient; /* the model's weights, then its biases */
+    /* Probes, on the scale of the biases' gradient: of what the horizon adds, and of what its tail adds. */
+    Tally *residual, *tail;
+    Tally *scalars; /* SCALAR_RESIDUAL is what the horizon adds to the sum of the biases' gradients */
 } Batches;
 
 bool batches_open(Batches *batches, const Problem *problem, Error *error);

@@ -91,6 +91,25 @@ static void correct(const Products *products, double share[ONE])
     }
 }
 
+static double variance_with(const Products *products, const double share[ONE])
+{
+    double variance = 0;
+    for (size_t a = 0; a < ONE; a++)
+        for (size_t b = 0; b < ONE; b++)
+            variance += share[a] * share[b] * covariance(products, a, b);
+    return variance;
+}
+
+/* The fit has noise of its own, which a longer horizon would have to undo; so it must gain clearly. */
+static void improve(const Products *products, double share[ONE])
+{
+    double fitted[ONE];
+    memcpy(fitted, share, sizeof fitted);
+    correct(products, fitted);
+    if (variance_with(products, fitted) < 0.85 * variance_with(products, share))
+        memcpy(share, fitted, sizeof fitted);
+}
+
 RoundEnd control_fit(const Response *response, Ensemble *ensemble, const CostTable *table, size_t window,
                      float *lambda, double *baseline, Error *error)
 {
@@ -119,7 +138,7 @@ RoundEnd control_fit(const Response *response, Ensemble *ensemble, const CostTab
     for (size_t unit = 0; response && unit < network->units; unit++)
         changes += response->direct[unit] != 0 ? response->variance[unit] : 0;
     if (changes * (double)(window * ensemble->chains) > 100)
-        correct(&fit.totals, share);
+        improve(&fit.totals, share);
     for (size_t unit = 0; response && unit < network->units; unit++)
         lambda[unit] =
             (float)(share[DIRECT] * response->direct[unit] + share[ONWARD] * response->onward[unit]);

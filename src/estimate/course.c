@@ -1,5 +1,6 @@
 #include "src/estimate/course.h"
 
+#include "src/estimate/horizon.h"
 #include "src/estimate/rare.h"
 #include "src/estimate/verdict.h"
 
@@ -14,11 +15,11 @@ enum { CHECKPOINT_LAYOUT = 1 };
 /* Where the run stands. Plain bytes, saved beside the pool, the batches and the rare units' effects. */
 typedef struct {
     uint64_t layout;
-    uint64_t horizon, least_horizon;
+    uint64_t horizon;
     uint64_t samples;   /* a lane of a slice */
     uint64_t next, end; /* the round's slices */
     uint64_t slices_done, round_start_steps;
-    double baseline, steps_a_sample, wanted_samples, seconds;
+    double late_share, baseline, steps_a_sample, wanted_samples, seconds;
     bool rare_measured;
 } Position;
 
@@ -108,33 +109,24 @@ static Plan current_plan(const Course *course)
     Plan plan = plan_for(course->trial->plan.estimator, course->pilot->problem, course->at.horizon,
                          course->trial->plan.gap);
     plan.sampling.samples = course->at.samples;
+    plan.late_share = course->at.late_share;
     plan.sampling.reach = course->trial->plan.sampling.reach;
     plan.sampling.baseline = course->at.baseline;
     return plan;
 }
 
-/* Lengthens the horizon when its tail shows, and drops the batches that a short one has spoilt. */
-static void heed_tail(Course *course)
-{
-    Pilot *pilot = course->pilot;
-    double tail = tail_over_noise(pilot);
-    if (pilot->settings->horizon > 0 || tail < 0.25)
-        return;
-    course->at.least_horizon = course->at.horizon * (tail > 1 ? 4 : 3) / 2;
-    if (tail > 1)
-        batches_clear(&pilot->batches);
-}
-
 static void plan_horizon(Course *course, double final_samples)
 {
     Pilot *pilot = course->pilot;
-    size_t old = course->at.horizon, wanted = pilot_horizon(pilot, course->trial, final_samples);
-    course->at.horizon = wanted > course->at.least_horizon ? wanted : course->at.least_horizon;
+    const Trial *trial = course->trial;
+    Residual residual = pilot->batches.gradient->batches ? horizon_residual(pilot, trial->plan.estimator) : trial->residual;
+    size_t old = course->at.horizon;
+    course->at.horizon = horizon_for(pilot, residual, final_samples);
     course->at.horizon = current_plan(course).sampling.horizon;
-    if (course->at.horizon > old) {
-        course->at.steps_a_sample *= (double)course->at.horizon / (double)old;
-        tally_clear(pilot->batches.probes);
-    }
+    course->at.late_share = horizon_late_share(pilot, course->at.horizon);
+    course->at.steps_a_sample *= fmax((double)course->at.horizon / (double)old, 1);
+    if (course->at.horizon != old)
+        tally_clear(pilot->batches.tail);
 }
 
 /* Shares `more` samples among slices. These grow with the run, so that their overhead fades while the one
@@ -158,29 +150,41 @@ static void plan_slices(Course *course, double done, double more)
     course->at.round_start_steps = course->pilot->ensemble.pool->steps;
 }
 
+/* The samples that the wanted accuracy takes, in all. */
+static double samples_wanted(const Course *course)
+{
+    const Pilot *pilot = course->pilot;
+    const Verdict *verdict = &course->verdict;
+    double done = pilot->batches.gradient->samples, margin = 1.1;
+    if (!done)
+        return margin * samples_for_accuracy(pilot->settings, course->trial->variance, course->trial->signal);
+    if (verdict->precise && verdict->doubt != DOUBT_NOISE) /* waiting for something rare */
+        return 2 * done;
+    double variance = (verdict->power.noise + fmin(verdict->bias, verdict->power.noise)) * done;
+    return margin * samples_for_accuracy(pilot->settings, variance, signal_at_least(verdict->power, pilot->problem));
+}
+
 static void plan_round(Course *course)
 {
     Pilot *pilot = course->pilot;
     const Settings *settings = pilot->settings;
-    const Trial *trial = course->trial;
-    Power power = course->verdict.power;
-    double done = pilot->batches.gradient->samples, variance = trial->variance, signal = trial->signal;
+    const Verdict *verdict = &course->verdict;
+    double done = pilot->batches.gradient->samples, wanted = course->at.wanted_samples = samples_wanted(course);
+    double more = fmax(wanted - done, fmax(done / 8, 1));
     if (done) {
-        variance = (power.noise + course->verdict.bias) * done;
-        signal = signal_at_least(power, pilot->problem);
+        more = fmin(more, wanted < INFINITY ? 3 * done : done);
         course->at.baseline = pilot->batches.scalars->cells[SCALAR_COST];
     }
-    double wanted = 1.1 * samples_for_accuracy(settings, variance, signal);
-    if (course->verdict.precise && course->verdict.doubt != DOUBT_NOISE) /* waiting for something rare */
-        wanted = 2 * done;
-    heed_tail(course);
-    done = pilot->batches.gradient->samples;
+    double final = fmax(done ? done + more : 0, fmin(wanted, samples_in_budget(settings, course->trial)));
+    size_t old = course->at.horizon;
+    plan_horizon(course, final);
+    /* Batches whose bias would outweigh the noise at the end do more harm than good. */
+    if (done && course->at.horizon > old && verdict->bias * done > verdict->power.noise * final) {
+        batches_clear(&pilot->batches);
+        more += done;
+        done = 0;
+    }
     double steps_left = settings->steps - (double)pilot->ensemble.pool->steps;
-    double more = fmax(wanted - done, fmax(done / 8, 1));
-    if (done)
-        more = fmin(more, wanted < INFINITY ? 3 * done : done);
-    course->at.wanted_samples = wanted;
-    plan_horizon(course, fmax(done + (done ? more : 0), fmin(wanted, samples_in_budget(settings, trial))));
     plan_slices(course, done, fmin(more, fmax(0.7 * steps_left / course->at.steps_a_sample, 1)));
 }
 
@@ -194,6 +198,7 @@ static RoundEnd judge(Course *course, Error *error)
         course->at.rare_measured = end == ROUND_DONE;
         course->at.slices_done = pilot->ensemble.team->slices_done;
     }
+    horizon_heed_tail(pilot, course->at.horizon);
     course->verdict = verdict_of(pilot, &(Evidence){course->trial, course->at.horizon, course->rare_effects});
     return end;
 }
@@ -242,7 +247,7 @@ static RoundEnd run_rounds(Course *course, Error *error)
                     "round H=%zu len=%zu slices=%zu N=%.3g err=%.3g doubt=%d tail=%.3g bias=%.3g rare=%.3g "
                     "lop=%.2f t=%.4f work=%.3g\n",
                     at->horizon, at->samples, at->end, pilot->batches.gradient->samples,
-                    verdict_relative_error(&course->verdict), course->verdict.doubt, tail_over_noise(pilot),
+                    verdict_relative_error(&course->verdict), course->verdict.doubt, pilot->batches.counts->seen_decay,
                     course->verdict.bias / course->verdict.power.noise,
                     course->verdict.rare / course->verdict.power.noise,
                     pilot->batches.gradient->largest_scatter / pilot->batches.gradient->scatter,
@@ -276,6 +281,7 @@ bool course_run(Pilot *pilot, const Trial *trial, const Bundle *checkpoint, Grad
         end = run_rounds(&course, error);
     }
     if (end != ROUND_FAILED) {
+        horizon_heed_tail(pilot, course.at.horizon);
         Evidence evidence = {trial, course.at.horizon, course.rare_effects};
         Verdict verdict = verdict_of(pilot, &evidence);
         if (!course.at.rare_measured && verdict.doubt == DOUBT_NONE)

@@ -46,8 +46,7 @@ void sampler_credit(Sampler *sampler, const Bits *state, Credit credit)
 {
     Chains *chains = sampler->chains;
     credit.lambda = sampler->objective.lambda;
-    /* Effects do not come apart by lag, so they can be probed only whole. */
-    credit.probes = credit.tail || sampler->sampling.tail == sampler->sampling.horizon ? sampler->sink.probes : NULL;
+    credit.probes = sampler->sink.probes;
     chains->kernel->credit(&chains->block, &credit);
     sampler->sink.credit(sampler->sink.context, chains, state, credit.credit);
 }

@@ -24,7 +24,7 @@ typedef struct {
     /* For a random direction over the weights: the gradient gains it, times each lane's slope. */
     void (*slopes)(void *context, Chains *chains, const Network *direction, const float *slopes);
     void *context;
-    float *probes; /* as in Credit, for the horizon's tail; or NULL */
+    float *probes; /* as in Credit; or NULL */
 } Sink;
 
 typedef struct {

@@ -1,5 +1,6 @@
 #include "src/estimate/pilot.h"
 
+#include "src/estimate/horizon.h"
 #include "src/estimate/strain.h"
 
 #include <math.h>
@@ -8,8 +9,6 @@
 
 const char *const METHOD_NAMES[] = {"auto", "spmvd", "mvd", "adjoint", "score", "exact", NULL};
 
-enum { SHORTEST_HORIZON = 3, LONGEST_HORIZON = 1 << 16, UNMIXED_HORIZON = 32 };
-
 const Estimator *estimator_of(Method method, bool over_weights)
 {
     static const Estimator *const estimators[] = {
@@ -17,42 +16,12 @@ const Estimator *estimator_of(Method method, bool over_weights)
     return method == METHOD_SPMVD && over_weights ? &SPMVD_WEIGHTS : estimators[method];
 }
 
-/* Three views of how slowly influence arrives, each blind to something that another sees. */
-double pilot_late_share(const Pilot *pilot, size_t horizon)
+/* Noise in lambda adds no bias, but a longer horizon must undo it. So it should be under the wanted error. */
+static double response_samples(const Settings *settings, const Network *network)
 {
-    const Mixing *mixing = &pilot->mixing;
-    const Response *response = &pilot->response;
-    double collective = pow(decay_of(mixing->collective), (double)horizon);
-    /* In a strong network the response can linger long after the chains have forgotten everything. */
-    double linear = horizon < response->depth && horizon < 2 * mixing->burn_in ? response->late[horizon] : 0;
-    double units = 0, too_brief = (double)horizon / 8;
-    for (size_t unit = 0; unit < pilot->problem->network.units; unit++) {
-        float time = mixing->unit_time[unit];
-        if (time > 2 && time > too_brief)
-            units += response->share[unit] * powf((time - 2) / (time + 2), (float)horizon);
-    }
-    return fmax(fmax(collective, linear), sqrt(units));
-}
-
-static size_t horizon_leaving(const Pilot *pilot, double share)
-{
-    if (pilot->settings->horizon > 0)
-        return (size_t)pilot->settings->horizon;
-    size_t most = pilot->mixing.state == MIXING_DONE ? LONGEST_HORIZON : UNMIXED_HORIZON;
-    size_t short_one = SHORTEST_HORIZON - 1, enough = SHORTEST_HORIZON;
-    for (; enough < most && pilot_late_share(pilot, enough) > share; enough *= 2)
-        short_one = enough;
-    while (enough - short_one > 1 + enough / 16) {
-        size_t middle = (short_one + enough) / 2;
-        *(pilot_late_share(pilot, middle) > share ? &short_one : &enough) = middle;
-    }
-    return enough;
-}
-
-size_t pilot_horizon(const Pilot *pilot, const Trial *trial, double samples)
-{
-    const double bias_to_noise = 0.2;
-    return horizon_leaving(pilot, fmin(0.1, bias_to_noise / sqrt(trial->residual_power * samples)));
+    double affordable = fmin(settings->seconds * NOMINAL_WORK_A_SECOND / workload_of(network).step, settings->steps) / 500;
+    bool open_ended = !settings->relative_error && !settings->absolute_error;
+    return fmin(affordable, open_ended ? INFINITY : settings->relative_error ? pow(0.5 / settings->relative_error, 2) : 0);
 }
 
 RoundEnd pilot_open(Pilot *pilot, Problem *problem, const Settings *settings, Team *team, Error *error)
@@ -66,7 +35,7 @@ RoundEnd pilot_open(Pilot *pilot, Problem *problem, const Settings *settings, Te
         return ROUND_FAILED;
     RoundEnd end = mixing_run(&pilot->mixing, &pilot->ensemble, &problem->table, settings, error);
     if (end == ROUND_DONE)
-        end = response_measure(&pilot->response, &pilot->ensemble, &problem->table, error);
+        end = response_measure(&pilot->response, &pilot->ensemble, &problem->table, response_samples(settings, &problem->network), error);
     if (end == ROUND_DONE)
         end =
             control_fit(settings->control == CONTROL_OFF ? NULL : &pilot->response, &pilot->ensemble,
@@ -102,10 +71,10 @@ static double sample_work(const Pilot *pilot, const Plan *plan)
 static BatchRound plan_trial(Pilot *pilot, const Estimator *estimator, size_t reach)
 {
     const Problem *problem = pilot->problem;
-    size_t horizon = horizon_leaving(pilot, 0.02);
+    size_t horizon = horizon_leaving(pilot, 0.05);
     Plan plan = plan_for(estimator, problem, reach && reach < horizon ? reach : horizon, mixing_gap(&pilot->mixing));
     plan.sampling.reach = reach;
-    plan.sampling.tail = plan.sampling.horizon; /* the probes then see all that the horizon adds */
+    plan.late_share = horizon_late_share(pilot, plan.sampling.horizon);
     plan.sampling.baseline = pilot->baseline;
     double wanted = fmax(lane_work(pilot, &plan, 1) / 2, 5e4 / (double)plan.lanes);
     plan.sampling.samples = (size_t)ceil(wanted / sample_work(pilot, &plan));
@@ -117,25 +86,6 @@ static BatchRound plan_trial(Pilot *pilot, const Estimator *estimator, size_t re
 static double round_work(const Pilot *pilot, const BatchRound *round)
 {
     return (double)(round->end * round->plan.lanes) * lane_work(pilot, &round->plan, round->plan.sampling.samples);
-}
-
-static double upper_bound(Power power)
-{
-    return fmax(power.signal, 0) + 2 * power.doubt + 2 * sqrt(fmax(power.signal, 0) * power.doubt);
-}
-
-static double residual_power(const Pilot *pilot, const Estimator *estimator, Power asked)
-{
-    const Batches *batches = &pilot->batches;
-    const Model *model = &pilot->problem->model;
-    Power part = tally_power(batches->probes, 0, batches->probes->size);
-    double noise = tally_power(batches->gradient, model->edges, model->units).noise;
-    /* Along a direction the biases of many parameters can add up, where their noises would not. */
-    if (estimator == &SPMVD_WEIGHTS || pilot->problem->along.values) {
-        part = asked;
-        noise = asked.noise;
-    }
-    return noise > 0 ? upper_bound(part) / (noise * batches->gradient->samples) : 0;
 }
 
 static RoundEnd run_trial(Pilot *pilot, const BatchRound *round, Trial *trial, Error *error)
@@ -153,7 +103,7 @@ static RoundEnd run_trial(Pilot *pilot, const BatchRound *round, Trial *trial, E
     trial->work = over_guess * sample_work(pilot, &round->plan);
     trial->overhead = over_guess * lane_work(pilot, &round->plan, 1) - trial->work;
     trial->steps = ((double)pool->steps - steps) / samples;
-    trial->residual_power = residual_power(pilot, round->plan.estimator, power);
+    trial->residual = horizon_residual(pilot, round->plan.estimator);
     pilot->baseline = pilot->batches.scalars->cells[SCALAR_COST];
     team_progress(pilot->ensemble.team, (Progress){"pilot", 0, NAN, pool->steps});
     return ROUND_DONE;
@@ -177,10 +127,10 @@ RoundEnd pilot_try(Pilot *pilot, const Estimator *estimator, Trial *trial, Error
     if (end == ROUND_DONE)
         end = run_trial(pilot, &round, trial, error);
     if (end == ROUND_DONE && reach)
-        trial->wild = pilot_horizon(pilot, trial, samples_foreseen(pilot->settings, trial)) > reach;
+        trial->wild = horizon_for(pilot, trial->residual, samples_foreseen(pilot->settings, trial)) > reach;
     if (getenv("DEBUG"))
         fprintf(stderr, "trial %s H=%zu reach=%zu wild=%d var/sig=%.3g work=%.3g res=%.3g pool work %.3g\n", estimator->name,
-                round.plan.sampling.horizon, reach, trial->wild, trial->variance / trial->signal, trial->work, trial->residual_power, pilot->ensemble.pool->work);
+                round.plan.sampling.horizon, reach, trial->wild, trial->variance / trial->signal, trial->work, trial->residual.power, pilot->ensemble.pool->work);
     return end;
 }
 

@@ -18,6 +18,12 @@ typedef struct {
     Batches batches; /* of the last trial, and then of the run */
 } Pilot;
 
+/* The part of the gradient that a horizon can cut off. */
+typedef struct {
+    double power;   /* a bound on its square, over the variance of one sample */
+    double horizon; /* at which that was measured */
+} Residual;
+
 /* A short run of one estimator. Variances and squares are of what the user asked for. */
 typedef struct {
     Plan plan;
@@ -25,7 +31,7 @@ typedef struct {
     double signal;         /* the squared length of the answer, as well as it is known; never 0 */
     double work, steps;    /* for each further sample */
     double overhead;       /* the work of a lane before its first sample */
-    double residual_power; /* the square of the part that a horizon can cut off, over `variance`; a bound */
+    Residual residual;
     bool wild;             /* its tail is too heavy for its error bars to be trusted */
 } Trial;
 
@@ -45,8 +51,3 @@ double signal_at_least(Power power, const Problem *problem);
 double samples_for_accuracy(const Settings *settings, double variance, double signal);
 /* The samples that the budgets allow. */
 double samples_in_budget(const Settings *settings, const Trial *trial);
-
-/* A bound on the part of the residual's effect that comes after the horizon. */
-double pilot_late_share(const Pilot *pilot, size_t horizon);
-/* The horizon whose bias is small beside the noise of this many samples, or the one that was given. */
-size_t pilot_horizon(const Pilot *pilot, const Trial *trial, double samples);

@@ -10,7 +10,8 @@ enum { MOST_TERMS = 4096 };
 
 /* Sums over lanes and steps, as floats that add element by element. */
 typedef struct {
-    float *variance, *flips, *flip_squares;
+    Slopes *slopes;
+    float *flips, *flip_squares;
     float *edges; /* NULL when no weight is strong */
 } Sums;
 
@@ -24,7 +25,7 @@ typedef struct {
 static Sums lay_out_sums(Arena *arena, const Survey *survey)
 {
     Sums sums;
-    sums.variance = ARENA_TAKE(arena, float, survey->network->units);
+    sums.slopes = ARENA_TAKE(arena, Slopes, survey->network->units);
     sums.flips = ARENA_TAKE(arena, float, survey->network->units);
     sums.flip_squares = ARENA_TAKE(arena, float, survey->network->units);
     sums.edges = survey->edge_steps ? ARENA_TAKE(arena, float, survey->network->slots) : NULL;
@@ -51,7 +52,7 @@ static void survey_block(const void *context, Chains *chains, void *memory, void
     Objective objective = cost_objective(&scratch.cost, NULL);
     for (size_t step = 0; step < survey->steps && !chains->stopped; step++) {
         chains_advance(chains, (Step){.tilts = scratch.values});
-        chains->kernel->respond(&chains->block, chains->spare, scratch.values, sums.variance,
+        chains->kernel->respond(&chains->block, chains->spare, scratch.values, sums.slopes,
                                 step < survey->edge_steps ? sums.edges : NULL);
         if (!objective.flips)
             continue;
@@ -77,18 +78,17 @@ static void add_block(void *context, size_t index, const void *output)
         survey->totals[i] += ((const float *)output)[i];
 }
 
-static Survey plan_survey(const Ensemble *ensemble, const CostTable *table)
+static Survey plan_survey(const Ensemble *ensemble, const CostTable *table, double samples)
 {
     const Network *network = ensemble->network;
     size_t strong = 0;
     for (size_t slot = 0; slot < network->slots; slot++)
         strong += fabsf(network->weights[slot]) >= STRONG_WEIGHT;
-    double step = workload_of(network).step, wanted = 2e5 / (double)ensemble->chains;
-    Survey survey = {network, table, lanes_for(network, 1), (size_t)fmin(fmax(wanted / step, 4), 32), 0,
-                     0,       NULL};
+    double step = workload_of(network).step, chains = (double)ensemble->chains;
+    double steps = fmin(fmax(fmax(samples, 2e5 / step) / chains, 4), 4096);
+    Survey survey = {network, table, lanes_for(network, 1), (size_t)steps, 0, 0, NULL};
     if (strong)
-        survey.edge_steps =
-            (size_t)fmin(fmax(step * (double)survey.steps / (double)strong, 1), (double)survey.steps);
+        survey.edge_steps = (size_t)fmin(fmax(4 * step * steps / (double)strong, 1), steps);
     Arena arena = {0};
     lay_out_sums(&arena, &survey);
     survey.bytes = arena.used;
@@ -96,16 +96,25 @@ static Survey plan_survey(const Ensemble *ensemble, const CostTable *table)
 }
 
 /* The mean effect of each source on its target's chance, by slot. */
-static void fill_effects(float *effects, const Network *network, const float *variance, const float *strong,
-                         float strong_scale)
+static void fill_effects(float *effects, const Survey *survey, const Sums *sums, double chains, float *on)
 {
+    const Network *network = survey->network;
+    float scale = (float)(1 / (chains * (double)survey->steps));
+    for (size_t unit = 0; unit < network->units; unit++)
+        on[unit] = sums->slopes[unit].chance * scale;
     for (size_t unit = 0; unit < network->units; unit++) {
         SlotRange edges = network_in_edges(network, unit);
-        for (size_t slot = edges.begin; slot < edges.end; slot++)
-            effects[slot] = strong && fabsf(network->weights[slot]) >= STRONG_WEIGHT
-                                ? strong[slot] * strong_scale
-                                : variance[unit] * network->weights[slot];
+        Slopes sum = sums->slopes[unit];
+        for (size_t slot = edges.begin; slot < edges.end; slot++) {
+            /* The last term allows for the source's own part in the field. */
+            float weight = network->weights[slot], source = on[network_source(network, edges, slot)];
+            float third = weight * sum.twist * (1.0F / 6 - source * (1 - source));
+            effects[slot] = scale * weight * (sum.variance + weight * (sum.bend * (0.5F - source) + third));
+        }
     }
+    for (size_t slot = 0; sums->edges && slot < network->slots; slot++)
+        if (fabsf(network->weights[slot]) >= STRONG_WEIGHT)
+            effects[slot] = (float)(sums->edges[slot] / (chains * (double)survey->edge_steps));
 }
 
 static void pull_back(const Network *network, const float *effects, const float *later, float *restrict now)
@@ -176,11 +185,10 @@ static void interpret(Response *response, const Survey *survey, double chains, W
     float scale = (float)(1 / (chains * (double)survey->steps));
     bool linear = !table->cost->quadratic && !table->cost->expression;
     for (size_t unit = 0; unit < network->units; unit++) {
-        response->variance[unit] = sums.variance[unit] * scale;
+        response->variance[unit] = sums.slopes[unit].variance * scale;
         response->direct[unit] = linear ? table->linear[unit] : sums.flips[unit] * scale;
     }
-    fill_effects(work->effects, network, response->variance, sums.edges,
-                 (float)(1 / (chains * fmax((double)survey->edge_steps, 1))));
+    fill_effects(work->effects, survey, &sums, chains, work->term);
     sum_series(response, network, work, response->direct, response->onward);
     if (linear) {
         find_shares(response, network->units, response->direct, response->onward);
@@ -214,9 +222,9 @@ static Workspace lay_out_workspace(Arena *arena, Survey *survey)
     return work;
 }
 
-RoundEnd response_measure(Response *response, Ensemble *ensemble, const CostTable *table, Error *error)
+RoundEnd response_measure(Response *response, Ensemble *ensemble, const CostTable *table, double samples, Error *error)
 {
-    Survey survey = plan_survey(ensemble, table);
+    Survey survey = plan_survey(ensemble, table, samples);
     Arena kept = {0}, passing = {0}, scratch = {0};
     *response = (Response){0};
     lay_out_response(&kept, response, survey.network->units);

@@ -1,26 +1,16 @@
 #include "src/estimate/verdict.h"
 
+#include "src/estimate/horizon.h"
 #include "src/estimate/rare.h"
 
 #include <math.h>
 #include <stdio.h>
 
-double tail_over_noise(const Pilot *pilot)
-{
-    const Batches *batches = &pilot->batches;
-    const Model *model = &pilot->problem->model;
-    Power tail = tally_power(batches->probes, 0, batches->probes->size);
-    double noise = tally_power(batches->gradient, model->edges, model->units).noise;
-    /* A unit's two probes move together, and the test is made every round: hence so many deviations. */
-    bool seen = batches->probes->batches >= TALLY_ENOUGH_BATCHES / 2 && tail.signal > 7 * tail.doubt;
-    return seen && noise > 0 ? tail.signal / noise : 0;
-}
-
 double cost_changes(const Pilot *pilot, double samples)
 {
     const Cost *cost = &pilot->problem->cost;
     if (cost->expression)
-        return *pilot->batches.rest_changes * samples / pilot->batches.gradient->samples;
+        return pilot->batches.counts->rest_changes * samples / pilot->batches.gradient->samples;
     double chance = 0;
     for (size_t unit = 0; unit < cost->units; unit++)
         if (pilot->response.direct[unit] != 0 && !pilot->problem->network.clamp[unit])
@@ -57,11 +47,8 @@ static Doubt first_doubt(const Pilot *pilot, const Evidence *evidence, const Ver
 Verdict verdict_of(const Pilot *pilot, const Evidence *evidence)
 {
     Verdict verdict = {.power = batches_power(&pilot->batches, pilot->problem)};
-    double samples = pilot->batches.gradient->samples;
     if (pilot->batches.gradient->batches >= 2) {
-        double foreseen =
-            evidence->trial->residual_power * samples * pow(pilot_late_share(pilot, evidence->horizon), 2);
-        verdict.bias = verdict.power.noise * fmax(foreseen, tail_over_noise(pilot));
+        verdict.bias = verdict.power.noise * horizon_bias(pilot, evidence->trial->plan.estimator);
         verdict.rare = rare_variance(pilot, evidence->rare_effects, NULL, &verdict.rare_unit);
     }
     double allowed = allowed_error(pilot->settings, verdict.power);

@@ -32,8 +32,6 @@ typedef struct {
     const float *rare_effects;
 } Evidence;
 
-/* The square of what the horizon's last quarter surely adds, over the noise; 0 when that cannot be seen. */
-double tail_over_noise(const Pilot *pilot);
 /* How many times the cost changes in this many samples, by its most seldom part. */
 double cost_changes(const Pilot *pilot, double samples);
 

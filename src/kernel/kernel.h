@@ -6,9 +6,9 @@
 
 #include "src/kernel/network.h"
 
-enum { LANES_MIN = 16, LANES_MAX = 256 };
+enum { LANES_MIN = 16, LANES_MAX = 256, PROBES = 4 };
 
-/* Below this, a weight's effect on its target is near enough q times the weight. */
+/* Below this, a weight's effect on its target is near enough its Taylor series to the third power. */
 #define STRONG_WEIGHT 0.5F
 
 typedef uint8_t Bits;
@@ -62,10 +62,15 @@ typedef struct {
     const float *sum, *tail; /* [lane]; both come with `next` */
     const float *effects;
     float *credit;
-    /* NULL, or two rows of padded_units. They gain the sums over lanes of the residual's part, with `tail`
-     * in place of `sum`, and of that times 2p - 1. */
+    /* NULL, or PROBES rows of padded_units that gain sums over lanes: of the residual's part, and of that
+     * times 2p - 1; then of the same two with `tail` in place of `sum`. */
     float *probes;
 } Credit;
+
+/* Sums over lanes of a unit's chance p, and of its first three derivatives in the field. */
+typedef struct {
+    float chance, variance, bend, twist;
+} Slopes;
 
 /* One step back along a path. `later` and `now` are how much each unit's being on adds to all future
  * cost, less lambda, in the states `next` and `state`. */
@@ -117,9 +122,9 @@ typedef struct {
     /* Adds the sum over lanes of credit times [state, 1] to a vector over the parameters. */
     void (*accumulate)(const Block *block, const Bits *state, const float *credit, float *gradient);
     void (*pull_back)(const Block *block, const PullBack *pull); /* needs the out-edges */
-    /* Adds up over lanes each unit's q = p (1 - p) and, by slot, how much the source's being on raises the
-     * target's chance. The second only where `edges` is given, for weights of STRONG_WEIGHT or more. */
-    void (*respond)(const Block *block, const Bits *state, const float *tilts, float *units, float *edges);
+    /* Adds up over lanes each unit's slopes and, by slot, how much the source's being on raises the target's
+     * chance. The second only where `edges` is given, for weights of STRONG_WEIGHT or more. */
+    void (*respond)(const Block *block, const Bits *state, const float *tilts, Slopes *units, float *edges);
     /* Adds up over lanes, by out-edge, the expected square of the factor that pull_back gives it. */
     void (*strain)(const Block *block, const Bits *state, const float *tilts, float *moments);
     /* sums[lane] += the weights of the listed units that are on. No list is all; no weights are ones. */

@@ -14,10 +14,10 @@ INLINE Floats surprise(Floats tilt, Mask next)
     return add_where(mask_differ(next, mask_positive(tilt)), tilt, signed_by(all(-1), tilt));
 }
 
-/* Credits a unit, and returns its two probes, lane by lane. */
-INLINE void credit_unit(const Credit *job, size_t unit, size_t lanes, Floats *plain, Floats *tilted)
+/* Credits a unit, and sets its row of each probe, lane by lane. */
+INLINE void credit_unit(const Credit *job, size_t unit, size_t lanes, Floats probes[PROBES][WIDTH])
 {
-    Floats tail_sum = all(0), tilted_sum = all(0);
+    Floats sums[PROBES] = {0};
     for (size_t lane = 0, place = unit * lanes; lane < lanes; lane += WIDTH, place += WIDTH) {
         Floats tilt = load(job->tilts + place), residual = all(0), tail = all(0);
         if (job->next) {
@@ -28,14 +28,17 @@ INLINE void credit_unit(const Credit *job, size_t unit, size_t lanes, Floats *pl
             residual = moved * load(job->sum + lane);
             tail = moved * load(job->tail + lane);
         } else if (job->effects) {
-            tail = residual = variance(tilt) * load(job->effects + place);
+            residual = variance(tilt) * load(job->effects + place);
         }
         *at(job->credit + place) = variance(tilt) * unit_values(job->lambda, unit, place) + residual;
-        tail_sum += tail;
-        tilted_sum += tail * (signed_by(all(1), tilt) - 2 * tilt);
+        Floats mean = signed_by(all(1), tilt) - 2 * tilt;
+        sums[0] += residual;
+        sums[1] += residual * mean;
+        sums[2] += tail;
+        sums[3] += tail * mean;
     }
-    *plain = tail_sum;
-    *tilted = tilted_sum;
+    for (size_t probe = 0; probe < PROBES; probe++)
+        probes[probe][unit % WIDTH] = sums[probe];
 }
 
 static void credit(const Block *block, const Credit *shared)
@@ -43,16 +46,13 @@ static void credit(const Block *block, const Credit *shared)
     const Credit job = *shared;
     size_t units = block->network->units, lanes = block->lanes;
     for (size_t first = 0; first < units; first += WIDTH) {
-        Floats plain[WIDTH], tilted[WIDTH];
-        for (size_t row = 0; row < WIDTH; row++)
-            if (first + row < units)
-                credit_unit(&job, first + row, lanes, &plain[row], &tilted[row]);
-            else
-                plain[row] = tilted[row] = all(0);
-        if (job.probes) {
-            *at(job.probes + first) += fold(plain);
-            *at(job.probes + block->network->padded_units + first) += fold(tilted);
-        }
+        Floats probes[PROBES][WIDTH];
+        if (first + WIDTH > units)
+            memset(probes, 0, sizeof probes);
+        for (size_t unit = first; unit < least(first + WIDTH, units); unit++)
+            credit_unit(&job, unit, lanes, probes);
+        for (size_t probe = 0; job.probes && probe < (job.next ? PROBES : PROBES / 2); probe++)
+            *at(job.probes + probe * block->network->padded_units + first) += fold(probes[probe]);
     }
 }
 

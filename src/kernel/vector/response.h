@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/kernel/vector/credit.h"
+#include "src/kernel/vector/step.h"
 
 #include <math.h>
 
@@ -111,15 +112,22 @@ static void strain(const Block *block, const Bits *state, const float *tilts, fl
     }
 }
 
-static void respond(const Block *block, const Bits *state, const float *tilts, float *units, float *sums)
+static void respond(const Block *block, const Bits *state, const float *tilts, Slopes *units, float *sums)
 {
     const Network *network = block->network;
     size_t lanes = block->lanes;
     for (size_t unit = 0; unit < network->units; unit++, tilts += lanes) {
-        Floats sum = all(0);
-        for (size_t lane = 0; lane < lanes; lane += WIDTH)
-            sum += variance(load(tilts + lane));
-        units[unit] += sum_of_lanes(sum);
+        Floats chance = all(0), slope = all(0), bend = all(0), twist = all(0);
+        for (size_t lane = 0; lane < lanes; lane += WIDTH) {
+            Floats tilt = load(tilts + lane), on = chance_of_on(size_of(tilt), tilt), q = variance(tilt);
+            chance += on;
+            slope += q;
+            bend += q * (1 - 2 * on);
+            twist += q * (1 - 6 * q);
+        }
+        Slopes old = units[unit];
+        units[unit] = (Slopes){old.chance + sum_of_lanes(chance), old.variance + sum_of_lanes(slope),
+                               old.bend + sum_of_lanes(bend), old.twist + sum_of_lanes(twist)};
         SlotRange edges = network_in_edges(network, unit);
         for (size_t slot = edges.begin; sums && slot < edges.end; slot++)
             if (fabsf(network->weights[slot]) >= STRONG_WEIGHT)
