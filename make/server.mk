@@ -21,4 +21,14 @@ WIRE_OBJECTS := $(call objects,proto) $(BUILD)/proto/little.pb-c.o
 $(BUILD)/libwire.a: $(WIRE_OBJECTS)
 	$(RM) $@ && $(AR) rcs $@ $^
 
-all: $(BUILD)/libwire.a
+# server/mpi is a program of its own, but for the files that its own rules add here.
+SERVER_OBJECTS := $(filter-out $(BUILD)/server/main.o $(BUILD)/server/mpi/%,$(call objects,server)) \
+                  $(BUILD)/grpc/health/v1/health.pb-c.o $(BUILD)/grpc/reflection/v1/reflection.pb-c.o
+
+$(BUILD)/server/api/reflection.o: $(GENERATED_HEADERS:.pb-c.h=.descriptor)
+$(BUILD)/server/api/reflection.o: private override CFLAGS += -Wa,-I$(BUILD)
+
+$(BUILD)/littled: $(BUILD)/server/main.o $(SERVER_OBJECTS) $(BUILD)/libwire.a $(BUILD)/liblittle.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(LDLIBS) -o $@
+
+all: $(BUILD)/littled

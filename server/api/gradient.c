@@ -1,0 +1,127 @@
+/* One call, one gradient. The job lasts only as long as its caller waits. */
+#include "server/api/handlers.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { SUMMARY_BYTES = 32 << 10 }; /* room for all but the arrays */
+
+typedef struct {
+    bool streamed;
+    Claim claim;
+    char model[sizeof((ItemKey *)0)->reference];
+    JobOutput output;
+    Little__V1__Gradient *reply;
+} Errand;
+
+static bool check_size(const Errand *errand, size_t bytes, Error *error)
+{
+    return errand->streamed || bytes + SUMMARY_BYTES <= GRPC_REPLY_MAX_BYTES ||
+           fail(error, ERROR_LIMIT, "the reply would be %.1f MiB, and clients take 4 MiB at most; call StreamGradient instead",
+                (double)(bytes + SUMMARY_BYTES) / (1 << 20));
+}
+
+static const Array *either(const Bundle *bundle, const char *dense, const char *sparse)
+{
+    return bundle_find(bundle, dense) ?: bundle_find(bundle, sparse);
+}
+
+/* A value and its error for each parameter. */
+static size_t gradient_bytes(const Bundle *model)
+{
+    return 2 * (either(model, "weights", "weight")->bytes + bundle_find(model, "bias")->bytes);
+}
+
+static bool accept_job(void *context, const Inputs *inputs, Error *error)
+{
+    Errand *errand = context;
+    size_t bytes = gradient_bytes(&inputs->model);
+    snprintf(errand->model, sizeof errand->model, "%s", inputs_text(inputs, "model") ?: "");
+    return check_size(errand, bytes, error) && claim_more(&errand->claim, bytes, error);
+}
+
+/* For a request that was sent again after its job had ended. */
+static bool load_result(Api *api, Call *call, int64_t id, Errand *errand, Error *error)
+{
+    JobRecord job;
+    JobOutput *output = &errand->output;
+    if (!store_find_job(api->store, id, &job, error))
+        return false;
+    if (job.state == JOB_CANCELLED)
+        return fail(error, ERROR_STOPPED, "job %lld was cancelled", (long long)id);
+    return require_success(call, &job, error) && (output->summary = store_job_summary(api->store, id, error)) &&
+           store_load(api->store, ROLE_RESULT, id, &output->arrays, error) &&
+           (output->arrays.count || fail(error, ERROR_NOT_FOUND, "job %lld has just been pruned", (long long)id)) &&
+           check_size(errand, gradient_bytes(&output->arrays), error);
+}
+
+/* Takes the inputs, which may be NULL. */
+static bool run_errand(Api *api, Call *call, Inputs *inputs, Errand *errand, Error *error)
+{
+    const char *kind = inputs ? inputs_text(inputs, "kind") : NULL;
+    if (kind && strcmp(kind, "grad") != 0) {
+        error_set(error, ERROR_INPUT, "this call gives gradients; use SubmitJob for '%s'", kind);
+        inputs_free(inputs);
+        return false;
+    }
+    Caller caller = {{.wake = call_wake, .context = call, .output = &errand->output}, call_deadline(call), accept_job, errand};
+    int64_t id = 0;
+    if (!inputs || !jobs_submit(api->jobs, inputs, &caller, &id, error) || !await_end(api, call, &caller.follower, error))
+        return false;
+    if (caller.follower.failure.kind) {
+        *error = caller.follower.failure;
+        return false;
+    }
+    /* A second caller of one request id never saw the model's version, which the store has. */
+    if (errand->output.summary && !errand->claim.bytes)
+        job_output_free(&errand->output);
+    if (!errand->output.summary && !load_result(api, call, id, errand, error))
+        return false;
+    json_t *summary = errand->output.summary;
+    return (!(json_object_set_new(summary, "job", json_integer(id)) ||
+              (*errand->model && json_object_set_new(summary, "model", json_string(errand->model)))) ||
+            fail_memory(error)) &&
+           (errand->reply = message_from_json(&little__v1__gradient__descriptor, summary, error));
+}
+
+static bool close_errand(Errand *errand, bool sound)
+{
+    message_free(errand->reply);
+    job_output_free(&errand->output);
+    claim_release(&errand->claim);
+    return sound;
+}
+
+static void lend(const Array *array, double **values, size_t *count)
+{
+    *values = array ? array->data : NULL;
+    *count = array ? array_length(array) : 0;
+}
+
+bool estimate_gradient(void *context, Call *call, const void *request, Error *error)
+{
+    Api *api = context;
+    Errand errand = {.claim.budget = api->settings.budget};
+    if (!run_errand(api, call, inputs_from_request(api, request, error), &errand, error))
+        return close_errand(&errand, false);
+    const Bundle *arrays = &errand.output.arrays;
+    Little__V1__Gradient reply = *errand.reply;
+    lend(either(arrays, "weights", "weight"), &reply.weights, &reply.n_weights);
+    lend(either(arrays, "weights_stderr", "weight_stderr"), &reply.weights_stderr, &reply.n_weights_stderr);
+    lend(bundle_find(arrays, "bias"), &reply.bias, &reply.n_bias);
+    lend(bundle_find(arrays, "bias_stderr"), &reply.bias_stderr, &reply.n_bias_stderr);
+    return close_errand(&errand, call_send(call, &reply, error));
+}
+
+bool stream_gradient(void *context, Call *call, const void *first, Error *error)
+{
+    Api *api = context;
+    Errand errand = {.streamed = true, .claim.budget = api->settings.budget};
+    bool sound = run_errand(api, call, inputs_from_stream(api, call, first, error), &errand, error);
+    ChunkWriter writer = {.bundle = &errand.output.arrays};
+    Little__V1__GradientPart part = LITTLE__V1__GRADIENT_PART__INIT;
+    part.chunks = writer.list;
+    for (part.gradient = errand.reply; sound && ((part.n_chunks = chunks_write(&writer)) || part.gradient); part.gradient = NULL)
+        sound = call_send(call, &part, error);
+    return close_errand(&errand, sound);
+}

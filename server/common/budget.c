@@ -1,0 +1,25 @@
+#include "server/common/budget.h"
+
+bool claim_more(Claim *claim, size_t bytes, Error *error)
+{
+    Budget *budget = claim->budget;
+    if (!budget)
+        return true;
+    if (bytes > budget->limit - claim->bytes)
+        return fail(error, ERROR_LIMIT,
+                    "the request's arrays are over the limit of %zu MB of memory, half of the daemon's --memory-mb",
+                    budget->limit >> 20);
+    if ((budget->used += bytes) > budget->limit) {
+        budget->used -= bytes;
+        return fail(error, ERROR_LIMIT, "other requests hold the daemon's memory for arrays; try again shortly");
+    }
+    claim->bytes += bytes;
+    return true;
+}
+
+void claim_release(Claim *claim)
+{
+    if (claim->bytes)
+        claim->budget->used -= claim->bytes;
+    claim->bytes = 0;
+}

@@ -1,0 +1,20 @@
+/* Memory for the arrays that calls have in hand, outside any running job. Any thread. */
+#pragma once
+
+#include "src/base/error.h"
+
+#include <stddef.h>
+
+typedef struct {
+    size_t limit;
+    _Atomic size_t used;
+} Budget;
+
+/* What one call has taken from a budget. With no budget, nothing is counted. */
+typedef struct {
+    Budget *budget;
+    size_t bytes;
+} Claim;
+
+bool claim_more(Claim *claim, size_t bytes, Error *error);
+void claim_release(Claim *claim);

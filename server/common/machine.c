@@ -1,0 +1,48 @@
+#include "server/common/machine.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <uv.h>
+
+/* A file of one number, or of a quota and its period. "max", or no file, is no limit. */
+static double read_limit(const char *group, const char *name)
+{
+    char path[2 * PATH_MAX], text[64] = "", *end = NULL;
+    snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", group, name);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return INFINITY;
+    double limit = fgets(text, sizeof text, file) ? strtod(text, &end) : 0;
+    fclose(file);
+    return limit > 0 ? limit / fmax(1, strtod(end, NULL)) : INFINITY;
+}
+
+/* The tightest along the path of a version 2 group, which libuv does not follow. */
+static double group_limit(const char *name)
+{
+    char line[PATH_MAX];
+    double limit = read_limit("", name);
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    while (groups && fgets(line, sizeof line, groups))
+        for (char *end = strncmp(line, "0::", 3) ? NULL : strchr(line, '\n'); end; end = strrchr(line, '/')) {
+            *end = 0;
+            limit = fmin(limit, read_limit(line + 3, name));
+        }
+    if (groups)
+        fclose(groups);
+    return limit;
+}
+
+int machine_cores(void)
+{
+    return (int)fmin(uv_available_parallelism(), ceil(group_limit("cpu.max")));
+}
+
+size_t machine_memory(void)
+{
+    double memory = fmin((double)uv_get_total_memory(), group_limit("memory.max"));
+    return (size_t)fmin(memory, (double)uv_get_constrained_memory() ?: INFINITY);
+}

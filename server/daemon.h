@@ -1,0 +1,15 @@
+/* The daemon whole: its home, store, jobs and listeners, on one event loop. */
+#pragma once
+
+#include "server/rpc/rpc.h"
+
+/* What is 0 or NULL takes its default. */
+typedef struct {
+    const char *home;
+    int threads, memory_mb;
+    const char *socket_group;
+    NetworkSettings network;
+} DaemonSettings;
+
+/* Serves until SIGTERM, SIGINT or a Shutdown call. Fails only at the start. */
+bool daemon_serve(const DaemonSettings *settings, Error *error);

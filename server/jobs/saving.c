@@ -1,0 +1,39 @@
+#include "server/jobs/job.h"
+
+JobRecord job_snapshot(const Job *job)
+{
+    JobRecord record = job->record;
+    record.seconds += job->started ? clock_seconds() - job->started : 0;
+    return record;
+}
+
+JobWrite *job_change(Job *job)
+{
+    pthread_mutex_lock(&job->jobs->lock);
+    job->change = (JobWrite){.record = job_snapshot(job), .request = job->stored ? NULL : job->inputs->request};
+    pthread_mutex_unlock(&job->jobs->lock);
+    for (Role role = ROLE_MODEL; !job->stored && job->change.record.kept && role <= ROLE_ALONG; role++)
+        job->change.bundles[role] = inputs_sent(job->inputs, role);
+    return &job->change;
+}
+
+void job_post(Job *job, double delay)
+{
+    store_post_job(job->jobs->store, &job->change, delay);
+    job->posted = true;
+}
+
+bool job_settle(Job *job, Error *error)
+{
+    bool written = !job->posted || store_await(job->jobs->store, &job->change.write, error);
+    job->stored |= job->posted && written;
+    job->posted = false;
+    return written;
+}
+
+void job_withdraw(Job *job)
+{
+    Error ignored; /* the next write repeats whatever this one said */
+    job->posted = job->posted && !store_withdraw(job->jobs->store, &job->change.write);
+    job_settle(job, &ignored);
+}

@@ -1,0 +1,267 @@
+/* The ways into the queue: a new request, a repeat of one, a resumption, and recovery after a restart. */
+#include "server/common/log.h"
+#include "server/jobs/job.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <zlib.h>
+
+static bool has_room(Jobs *jobs, Error *error)
+{
+    pthread_mutex_lock(&jobs->lock);
+    size_t count = jobs->count;
+    pthread_mutex_unlock(&jobs->lock);
+    return count < JOBS_MAX_ACTIVE ||
+           fail(error, ERROR_LIMIT, "the queue is full, with %d jobs; wait for some, or cancel them", JOBS_MAX_ACTIVE);
+}
+
+static bool fill_in(json_t *request, Error *error)
+{
+    uint32_t seed = 0;
+    if (!json_object_get(request, "kind") && json_object_set_new(request, "kind", json_string("grad")))
+        return fail_memory(error);
+    return json_object_get(request, "seed") ||
+           ((getrandom(&seed, sizeof seed, 0) == sizeof seed || fail(error, ERROR_FAILED, "cannot draw a seed")) &&
+            (!json_object_set_new(request, "seed", json_integer(seed)) || fail_memory(error)));
+}
+
+static bool check(Jobs *jobs, Inputs *inputs, const Caller *caller, JobRecord *record, Error *error)
+{
+    const char *save = inputs_text(inputs, "save");
+    if (!has_room(jobs, error) || !fill_in(inputs->request, error) || (save && !item_check_name(save, error)) ||
+        !inputs_load_items(inputs, jobs->store, error))
+        return false;
+    JobInput input = inputs_view(inputs);
+    JobNeeds needs;
+    if (!run_check(&input, &needs, error) || (caller && !caller->accept(caller->context, inputs, error)))
+        return false;
+    record->priority = (int)json_integer_value(json_object_get(inputs->request, "priority"));
+    record->trains = !strcmp(inputs_text(inputs, "kind"), "train");
+    record->attached = caller;
+    record->kept = !caller || json_is_true(json_object_get(inputs->request, "keep")) || inputs_text(inputs, "request_id");
+    record->repeatable = record->kept || !(inputs_sent(inputs, ROLE_MODEL) || input.cost || input.along);
+    record->memory = needs.memory + inputs_bytes(inputs);
+    record->slice_memory = needs.slice_memory;
+    return record->memory <= jobs->settings.memory ||
+           fail(error, ERROR_LIMIT, "the job needs %zu MB of memory, but the daemon's --memory-mb is %zu",
+                (record->memory >> 20) + 1, jobs->settings.memory >> 20);
+}
+
+/* Writes the job, and queues it. Frees it on failure. */
+static bool store_and_queue(Job *job, Caller *caller, Error *error)
+{
+    bool lazy = caller && !job->record.kept;
+    job->deadline = caller ? caller->deadline : INFINITY;
+    job_change(job);
+    job_post(job, lazy ? LAZY_SECONDS : 0);
+    if (!lazy && !job_settle(job, error)) {
+        job_free(job);
+        return false;
+    }
+    if (!caller)
+        log_event("job %" PRId64 " queued", job->record.id);
+    queue_add(job, caller ? &caller->follower : NULL);
+    return true;
+}
+
+static bool make(Jobs *jobs, Inputs *inputs, uint32_t fingerprint, Caller *caller, int64_t *id, Error *error)
+{
+    JobRecord record = {.fingerprint = fingerprint, .created = wall_seconds(), .relative_error = NAN};
+    if (!check(jobs, inputs, caller, &record, error)) {
+        inputs_free(inputs);
+        return false;
+    }
+    *id = record.id = ++jobs->last_id;
+    Job *job = job_new(jobs, &record, inputs, error);
+    return job && store_and_queue(job, caller, error);
+}
+
+static bool is_in_memory(Jobs *jobs, int64_t id)
+{
+    pthread_mutex_lock(&jobs->lock);
+    bool found = queue_find(jobs, id);
+    pthread_mutex_unlock(&jobs->lock);
+    return found;
+}
+
+static bool check_repeatable(const JobRecord *record, Error *error)
+{
+    return record->repeatable ||
+           fail(error, ERROR_INPUT, "the arrays sent with job %" PRId64 " were not kept; send them again, with `keep` set", record->id);
+}
+
+static bool check_resumable(Jobs *jobs, const JobRecord *record, Error *error)
+{
+    if (record->state != JOB_FAILED && record->state != JOB_CANCELLED)
+        return fail(error, ERROR_INPUT, "job %" PRId64 " %s %s; only one that failed or was cancelled can be resumed",
+                    record->id, record->state == JOB_SUCCEEDED ? "has" : "is", JOB_STATE_NAMES[record->state]);
+    return (!is_in_memory(jobs, record->id) || fail(error, ERROR_INPUT, "job %" PRId64 " is still ending; try again", record->id)) &&
+           check_repeatable(record, error);
+}
+
+static bool resume(Jobs *jobs, int64_t id, Caller *caller, bool *wrong_state, Error *error)
+{
+    pthread_mutex_t *stripe = &jobs->resume_stripes[(uint64_t)id % STRIPES];
+    JobRecord record = {0};
+    pthread_mutex_lock(stripe);
+    bool sound = has_room(jobs, error) && store_find_job(jobs->store, id, &record, error) &&
+                 !(*wrong_state = !check_resumable(jobs, &record, error));
+    record.state = JOB_QUEUED;
+    record.failure = (Error){0};
+    record.crashes = 0;
+    record.attached = caller;
+    record.kept = true;
+    Job *job = sound ? job_new(jobs, &record, NULL, error) : NULL;
+    sound = job && store_and_queue(job, caller, error);
+    pthread_mutex_unlock(stripe);
+    return sound;
+}
+
+bool jobs_resume(Jobs *jobs, int64_t id, bool *wrong_state, Error *error)
+{
+    return resume(jobs, id, NULL, wrong_state, error);
+}
+
+static int add_to_fingerprint(const char *text, size_t size, void *fingerprint)
+{
+    *(uint32_t *)fingerprint = (uint32_t)crc32_z(*(uint32_t *)fingerprint, (const Bytef *)text, size);
+    return 0;
+}
+
+static bool take_fingerprint(const Inputs *inputs, uint32_t *fingerprint, Error *error)
+{
+    for (Role role = ROLE_MODEL; role <= ROLE_ALONG; role++) {
+        const Bundle *sent = inputs_sent(inputs, role);
+        for (size_t i = 0; sent && i < sent->count; i++)
+            add_to_fingerprint(sent->arrays[i].data, sent->arrays[i].bytes, fingerprint);
+    }
+    return !json_dump_callback(inputs->request, add_to_fingerprint, fingerprint, JSON_COMPACT) || fail_memory(error);
+}
+
+/* A caller's job that was cancelled when the caller was lost is taken up again. */
+static bool repeat(Jobs *jobs, const JobRecord *record, Caller *caller, Error *error)
+{
+    bool wrong_state = false;
+    if (caller && record->attached && record->state == JOB_CANCELLED) {
+        bool resumed = resume(jobs, record->id, caller, &wrong_state, error);
+        if (!wrong_state)
+            return resumed;
+    }
+    if (caller)
+        jobs_follow(jobs, record->id, &caller->follower);
+    return true;
+}
+
+bool jobs_submit(Jobs *jobs, Inputs *inputs, Caller *caller, int64_t *id, Error *error)
+{
+    const char *request_id = inputs_text(inputs, "request_id");
+    if (!request_id)
+        return make(jobs, inputs, 0, caller, id, error);
+
+    uint32_t fingerprint = 0, hash = 0;
+    JobRecord record = {0};
+    add_to_fingerprint(request_id, strlen(request_id), &hash);
+    pthread_mutex_lock(&jobs->request_stripes[hash % STRIPES]);
+    bool sound = (strlen(request_id) <= REQUEST_ID_MAX_BYTES ||
+                  fail(error, ERROR_INPUT, "request_id is over the limit of %d bytes", REQUEST_ID_MAX_BYTES)) &&
+                 take_fingerprint(inputs, &fingerprint, error) && store_find_request(jobs->store, request_id, &record, error);
+    if (sound && !record.id) {
+        sound = make(jobs, inputs, fingerprint, caller, id, error);
+    } else {
+        *id = record.id;
+        sound = sound &&
+                (record.fingerprint == fingerprint ||
+                 fail(error, ERROR_INPUT, "request_id '%s' belongs to job %" PRId64 ", whose request was different", request_id, record.id)) &&
+                repeat(jobs, &record, caller, error);
+        inputs_free(inputs);
+    }
+    pthread_mutex_unlock(&jobs->request_stripes[hash % STRIPES]);
+    return sound;
+}
+
+/* The recorded cuts stand in for the clock, even when there were none. */
+static bool replay_clock(Jobs *jobs, int64_t id, json_t *request, Error *error)
+{
+    json_t *summary = store_job_summary(jobs->store, id, error);
+    bool sound = summary && (!json_object_set_new(request, "cuts", json_incref(json_object_get(summary, "cuts")) ?: json_array()) ||
+                             fail_memory(error));
+    json_decref(summary);
+    return sound;
+}
+
+bool jobs_rerun(Jobs *jobs, int64_t id, int64_t *new_id, bool *wrong_state, Error *error)
+{
+    JobRecord record;
+    if (!store_find_job(jobs->store, id, &record, error))
+        return false;
+    *wrong_state = !(record.state > JOB_RUNNING || fail(error, ERROR_INPUT, "job %" PRId64 " has not ended", id)) ||
+                   !check_repeatable(&record, error);
+    Inputs *inputs = *wrong_state ? NULL : inputs_of_job(jobs->store, id, jobs->settings.budget, error);
+    if (!inputs || (record.state == JOB_SUCCEEDED && !replay_clock(jobs, id, inputs->request, error))) {
+        inputs_free(inputs);
+        return false;
+    }
+    json_object_del(inputs->request, "request_id");
+    return make(jobs, inputs, 0, NULL, new_id, error);
+}
+
+static bool recover(Jobs *jobs, int64_t id, Error *error)
+{
+    JobRecord record;
+    if (!store_find_job(jobs->store, id, &record, error))
+        return false;
+    bool crashed = record.state == JOB_RUNNING;
+    record.crashes += crashed;
+    record.state = record.attached ? JOB_CANCELLED : record.crashes >= JOBS_MAX_CRASHES ? JOB_FAILED : JOB_QUEUED;
+    if (record.state == JOB_CANCELLED)
+        error_set(&record.failure, ERROR_STOPPED, "the daemon died while the caller was waiting");
+    if (record.state == JOB_FAILED)
+        error_set(&record.failure, ERROR_FAILED, "the daemon died %d times in a row while running this job", record.crashes);
+    Job *job = job_new(jobs, &record, NULL, error);
+    if (!job)
+        return false;
+    Error unwritten; /* on a full disk the daemon must still start, so that room can be made */
+    if (crashed || record.attached) {
+        log_event("job %" PRId64 " was cut off by a crash, and is now %s", id, JOB_STATE_NAMES[record.state]);
+        job_change(job);
+        job_post(job, 0);
+    }
+    if (job_settle(job, &unwritten) && record.state != JOB_QUEUED) {
+        job_free(job);
+        return true;
+    }
+    job->stop = record.state == JOB_QUEUED ? STOP_NONE : STOP_CANCEL;
+    job->record.state = JOB_QUEUED;
+    TAILQ_INSERT_HEAD(&jobs->active, job, link);
+    jobs->count++;
+    return true;
+}
+
+static bool recover_all(Jobs *jobs, Error *error)
+{
+    for (int64_t before = INT64_MAX;;) {
+        json_t *rows = store_list_jobs(jobs->store, before, true, JOBS_MAX_ACTIVE, error);
+        size_t count = json_array_size(rows);
+        bool sound = rows;
+        for (size_t i = 0; sound && i < count; i++)
+            sound = recover(jobs, before = json_integer_value(json_object_get(json_array_get(rows, i), "job")), error);
+        json_decref(rows);
+        if (!sound || !count)
+            return sound;
+    }
+}
+
+Jobs *jobs_open(Store *store, Threads *threads, JobsSettings settings, Error *error)
+{
+    int64_t last_id = 0;
+    Jobs *jobs = queue_open(store, threads, settings, error);
+    if (jobs && store_last_job(store, &last_id, error) && recover_all(jobs, error)) {
+        jobs->last_id = last_id;
+        return jobs;
+    }
+    jobs_close(jobs);
+    return NULL;
+}

@@ -1,0 +1,76 @@
+#include "server/daemon.h"
+#include "server/jobs/crew.h"
+#include "src/kernel/kernel.h"
+
+#include <cblas.h>
+#include <malloc.h>
+#include <popt.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+enum { EXIT_USAGE = 2 };
+
+/* OpenBLAS exports this for programs that fork, but has no header for it. */
+int blas_thread_shutdown_(void) __attribute__((weak));
+
+static void prepare_process(void)
+{
+    umask(077);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    struct rlimit files;
+    if (!getrlimit(RLIMIT_NOFILE, &files))
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+
+    /* Jobs bring their own threads. The pool that OpenBLAS made as it loaded would only spin. */
+    openblas_set_num_threads(1);
+    if (blas_thread_shutdown_)
+        blas_thread_shutdown_();
+
+    /* Small jobs reuse warm memory, and a large one gives all of its own back when it ends. */
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+}
+
+static bool check_options(poptContext parser, const DaemonSettings *settings, Error *error)
+{
+    for (int code; (code = poptGetNextOpt(parser)) != -1;) {
+        if (code < 0)
+            return fail(error, ERROR_INPUT, "%s: %s", poptBadOption(parser, 0), poptStrerror(code));
+        if (code == 't' && (settings->threads < 1 || settings->threads > CREW_MAX_THREADS))
+            return fail(error, ERROR_INPUT, "--threads must be from 1 to %d", CREW_MAX_THREADS);
+        if (code == 'm' && settings->memory_mb < 1)
+            return fail(error, ERROR_INPUT, "--memory-mb must be at least 1");
+    }
+    return !poptPeekArg(parser) || fail(error, ERROR_INPUT, "'%s' is not an option; see littled --help", poptPeekArg(parser));
+}
+
+int main(int count, const char **arguments)
+{
+    static DaemonSettings settings; /* popt's copies of the arguments last as long as the process */
+    int version = 0;
+    const struct poptOption options[] = {
+        {"home", 0, POPT_ARG_STRING, &settings.home, 0, "Where the store and socket are (default: LITTLE_HOME)", "DIR"},
+        {"threads", 0, POPT_ARG_INT, &settings.threads, 't', "Cores for jobs (default: all)", "N"},
+        {"memory-mb", 0, POPT_ARG_INT, &settings.memory_mb, 'm', "Memory for jobs (default: half of all)", "N"},
+        {"socket-group", 0, POPT_ARG_STRING, &settings.socket_group, 0, "Let this group use the socket", "GROUP"},
+        {"listen", 0, POPT_ARG_STRING, &settings.network.address, 0, "Also serve gRPC on the network", "HOST:PORT"},
+        {"token-file", 0, POPT_ARG_STRING, &settings.network.token_file, 0, "The token that --listen asks for", "FILE"},
+        {"tls-cert", 0, POPT_ARG_STRING, &settings.network.certificate_file, 0, "Needed off loopback; PEM", "FILE"},
+        {"tls-key", 0, POPT_ARG_STRING, &settings.network.key_file, 0, "The certificate's key; PEM", "FILE"},
+        {"version", 0, POPT_ARG_NONE, &version, 0, "Print the version", NULL},
+        POPT_AUTOHELP POPT_TABLEEND,
+    };
+    Error error;
+    poptContext parser = poptGetContext("littled", count, arguments, options, 0);
+    bool sound = check_options(parser, &settings, &error);
+    poptFreeContext(parser);
+    if (sound && version)
+        return puts("littled " LITTLE_VERSION) < 0;
+    prepare_process();
+    if (sound && kernel_choose(getenv("LITTLE_KERNEL"), &error) && daemon_serve(&settings, &error))
+        return EXIT_SUCCESS;
+    fprintf(stderr, "littled: %s\n", error.message);
+    return error.kind == ERROR_INPUT ? EXIT_USAGE : EXIT_FAILURE;
+}

@@ -1,0 +1,270 @@
+/* The store's connections: one that writes, on its own thread, and a few that are lent to readers. */
+#include "server/common/threads.h"
+#include "server/store/db.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+enum { MAX_READERS = 8, RESERVE_BYTES = 32 << 20 };
+
+typedef TAILQ_HEAD(Writes, Write) Writes;
+
+struct Store {
+    char path[PATH_MAX];
+    Db *writer;
+    pthread_t thread;
+
+    pthread_mutex_t lock;
+    pthread_cond_t posted, reader_free;
+    Writes waiting;
+    double wakes_at; /* 0 while the writer is awake */
+    bool closing;
+    Db *readers[MAX_READERS]; /* those that are idle */
+    size_t idle, lent;
+};
+
+/* New things stop short of a full disk, so that jobs can still end and old things be deleted. */
+bool store_has_room(const Store *store, size_t bytes, Error *error)
+{
+    struct statvfs disk;
+    if (!bytes || statvfs(store->path, &disk) || !disk.f_blocks)
+        return true;
+    size_t left = disk.f_bavail * disk.f_frsize, reserve = MIN(RESERVE_BYTES, disk.f_blocks * disk.f_frsize / 8);
+    return left >= reserve + bytes ||
+           fail(error, ERROR_LIMIT,
+                "the daemon's disk is full: this needs %zu MB and %zu MB are free; free some space, or run `little job prune`",
+                ((reserve + bytes) >> 20) + 1, left >> 20);
+}
+
+static bool commit(Store *store, Write *first, const Write *end, Error *error)
+{
+    size_t growth = 0;
+    for (const Write *write = first; write != end; write = TAILQ_NEXT(write, link))
+        growth += 2 * write->growth; /* in the log, and then in the file */
+    bool sound = store_has_room(store, growth, error) && db_run(store->writer, "BEGIN IMMEDIATE", NULL, error);
+    for (Write *write = first; sound && write != end; write = TAILQ_NEXT(write, link))
+        sound = write->apply(store->writer, write, error);
+    if (sound && db_run(store->writer, "COMMIT", NULL, error)) {
+        error->kind = ERROR_NONE;
+        return true;
+    }
+    Error ignored; /* SQLite has often rolled back already */
+    db_run(store->writer, "ROLLBACK", NULL, &ignored);
+    if (error->kind == ERROR_LIMIT)
+        db_run(store->writer, "PRAGMA wal_checkpoint(TRUNCATE)", NULL, &ignored);
+    return false;
+}
+
+/* When the batch fails, each write is tried alone, so that only the one at fault does. */
+static void commit_batch(Store *store, Writes *batch)
+{
+    Write *first = TAILQ_FIRST(batch);
+    if (!commit(store, first, NULL, &first->error) && TAILQ_NEXT(first, link))
+        for (Write *write = first; write; write = TAILQ_NEXT(write, link))
+            commit(store, write, TAILQ_NEXT(write, link), &write->error);
+}
+
+/* Returns when the next of the rest is due. */
+static double take_due(Store *store, Writes *batch)
+{
+    double now = clock_seconds(), soonest = INFINITY;
+    for (Write *write = TAILQ_FIRST(&store->waiting), *next; write; write = next) {
+        next = TAILQ_NEXT(write, link);
+        if (write->due > now) {
+            soonest = fmin(soonest, write->due);
+            continue;
+        }
+        TAILQ_REMOVE(&store->waiting, write, link);
+        TAILQ_INSERT_TAIL(batch, write, link);
+        write->stage = WRITE_TAKEN;
+    }
+    return soonest;
+}
+
+static void *keep_writing(void *argument)
+{
+    Store *store = argument;
+    pthread_mutex_lock(&store->lock);
+    while (!store->closing) {
+        Writes batch = TAILQ_HEAD_INITIALIZER(batch);
+        double soonest = take_due(store, &batch);
+        if (TAILQ_EMPTY(&batch)) {
+            wait_until(&store->posted, &store->lock, store->wakes_at = soonest);
+            store->wakes_at = 0;
+            continue;
+        }
+        pthread_mutex_unlock(&store->lock);
+        commit_batch(store, &batch);
+        pthread_mutex_lock(&store->lock);
+        for (Write *write = TAILQ_FIRST(&batch); write; write = TAILQ_NEXT(write, link)) {
+            write->stage = WRITE_DONE;
+            pthread_cond_signal(&write->done);
+        }
+    }
+    pthread_mutex_unlock(&store->lock);
+    return NULL;
+}
+
+void store_post(Store *store, Write *write, double delay)
+{
+    write->done = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    write->due = delay ? clock_seconds() + delay : 0;
+    write->error.kind = ERROR_NONE;
+    pthread_mutex_lock(&store->lock);
+    write->stage = WRITE_WAITING;
+    TAILQ_INSERT_TAIL(&store->waiting, write, link);
+    if (write->due < store->wakes_at)
+        pthread_cond_signal(&store->posted);
+    pthread_mutex_unlock(&store->lock);
+}
+
+bool store_withdraw(Store *store, Write *write)
+{
+    pthread_mutex_lock(&store->lock);
+    bool waiting = write->stage == WRITE_WAITING;
+    if (waiting) {
+        TAILQ_REMOVE(&store->waiting, write, link);
+        write->stage = WRITE_IDLE;
+    }
+    pthread_mutex_unlock(&store->lock);
+    return waiting;
+}
+
+bool store_is_done(Store *store, const Write *write)
+{
+    pthread_mutex_lock(&store->lock);
+    bool done = write->stage == WRITE_DONE;
+    pthread_mutex_unlock(&store->lock);
+    return done;
+}
+
+bool store_await(Store *store, Write *write, Error *error)
+{
+    pthread_mutex_lock(&store->lock);
+    while (write->stage != WRITE_DONE)
+        pthread_cond_wait(&write->done, &store->lock);
+    pthread_mutex_unlock(&store->lock);
+    if (write->error.kind)
+        *error = write->error;
+    return !write->error.kind;
+}
+
+bool store_write(Store *store, Write *write, Error *error)
+{
+    store_post(store, write, 0);
+    return store_await(store, write, error);
+}
+
+static void give_back(Store *store, Db *reader)
+{
+    pthread_mutex_lock(&store->lock);
+    if (reader)
+        store->readers[store->idle++] = reader;
+    store->lent--;
+    pthread_cond_signal(&store->reader_free);
+    pthread_mutex_unlock(&store->lock);
+}
+
+/* Give it back even when it is NULL. */
+static Db *borrow(Store *store, Error *error)
+{
+    pthread_mutex_lock(&store->lock);
+    while (store->lent == MAX_READERS)
+        pthread_cond_wait(&store->reader_free, &store->lock);
+    store->lent++;
+    Db *reader = store->idle ? store->readers[--store->idle] : NULL;
+    pthread_mutex_unlock(&store->lock);
+    return reader ?: db_open(store->path, false, error);
+}
+
+bool store_query(Store *store, const char *sql, const Value *values, RowVisitor *visit, void *context, Error *error)
+{
+    Db *reader = borrow(store, error);
+    bool sound = reader && db_query(reader, sql, values, visit, context, error);
+    give_back(store, reader);
+    return sound;
+}
+
+json_t *store_rows(Store *store, const char *sql, const Value *values, Error *error)
+{
+    Db *reader = borrow(store, error);
+    json_t *rows = reader ? db_rows(reader, sql, values, error) : NULL;
+    give_back(store, reader);
+    return rows;
+}
+
+json_t *store_row(Store *store, const char *sql, int64_t id, const char *noun, Error *error)
+{
+    json_t *rows = store_rows(store, sql, VALUES(INTEGER(id)), error);
+    json_t *row = json_incref(json_array_get(rows, 0));
+    if (rows && !row)
+        error_set(error, ERROR_NOT_FOUND, "there is no %s %lld", noun, (long long)id);
+    json_decref(rows);
+    return row;
+}
+
+static bool start(Store *store, Error *error)
+{
+    char backup[PATH_MAX + 16];
+    snprintf(backup, sizeof backup, "%s-backup", store->path);
+    unlink(backup); /* of a daemon that died while making one */
+    /* Counting memory would put one lock round every allocation of every connection. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    return (store->writer = db_open(store->path, true, error)) && schema_update(store->writer, store->path, error) &&
+           (!pthread_create(&store->thread, NULL, keep_writing, store) || fail_memory(error));
+}
+
+Store *store_open(const char *path, Error *error)
+{
+    Store *store = malloc(sizeof *store);
+    if (!store) {
+        (void)fail_memory(error);
+        return NULL;
+    }
+    *store = (Store){.lock = PTHREAD_MUTEX_INITIALIZER,
+                     .posted = PTHREAD_COND_INITIALIZER,
+                     .reader_free = PTHREAD_COND_INITIALIZER,
+                     .waiting = TAILQ_HEAD_INITIALIZER(store->waiting)};
+    snprintf(store->path, sizeof store->path, "%s", path);
+    if (start(store, error))
+        return store;
+    db_close(store->writer);
+    free(store);
+    return NULL;
+}
+
+void store_close(Store *store)
+{
+    if (!store)
+        return;
+    pthread_mutex_lock(&store->lock);
+    store->closing = true;
+    pthread_cond_signal(&store->posted);
+    pthread_mutex_unlock(&store->lock);
+    pthread_join(store->thread, NULL);
+    while (store->idle)
+        db_close(store->readers[--store->idle]);
+    db_close(store->writer); /* last, so that it folds the log into the file */
+    free(store);
+}
+
+const char *store_path(const Store *store)
+{
+    return store->path;
+}
+
+size_t store_bytes(const Store *store)
+{
+    char log[PATH_MAX + 16];
+    snprintf(log, sizeof log, "%s-wal", store->path);
+    struct stat file;
+    size_t bytes = stat(store->path, &file) ? 0 : (size_t)file.st_size;
+    return bytes + (stat(log, &file) ? 0 : (size_t)file.st_size);
+}
