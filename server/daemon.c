@@ -41,8 +41,9 @@ static bool lock_home(Daemon *daemon, const char *home, Error *error)
     daemon->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (daemon->lock >= 0 && !flock(daemon->lock, LOCK_EX | LOCK_NB))
         return true;
-    return errno == EWOULDBLOCK ? fail(error, ERROR_FAILED, "another daemon is already using %s", daemon->home)
-                                : fail(error, ERROR_FAILED, "cannot lock %s: %s", path, strerror(errno));
+    return errno == EWOULDBLOCK
+               ? fail(error, ERROR_FAILED, "another daemon is already using %s", daemon->home)
+               : fail(error, ERROR_FAILED, "cannot lock %s: %s", path, strerror(errno));
 }
 
 /* A store put back from a backup may have come with any mode. */
@@ -52,7 +53,8 @@ static bool open_store(Daemon *daemon, Error *error)
     struct stat file;
     return home_file(path, daemon->home, HOME_STORE, error) &&
            (stat(path, &file) || !(file.st_mode & 077) || !chmod(path, 0600) ||
-            fail(error, ERROR_FAILED, "others can read %s, and its mode cannot be changed: %s", path, strerror(errno))) &&
+            fail(error, ERROR_FAILED, "others can read %s, and its mode cannot be changed: %s", path,
+                 strerror(errno))) &&
            (daemon->api.store = store_open(path, error));
 }
 
@@ -64,8 +66,8 @@ static bool admit_group(const char *home, const char *name, gid_t *id, Error *er
     if (!group)
         return fail(error, ERROR_INPUT, "there is no group '%s'", name);
     *id = group->gr_gid;
-    return (!stat(home, &folder) &&
-            (folder.st_mode & S_IXOTH || (!chown(home, (uid_t)-1, *id) && !chmod(home, folder.st_mode | S_IXGRP)))) ||
+    return (!stat(home, &folder) && (folder.st_mode & S_IXOTH || (!chown(home, (uid_t)-1, *id) &&
+                                                                  !chmod(home, folder.st_mode | S_IXGRP)))) ||
            fail(error, ERROR_FAILED, "cannot let the group '%s' into %s: %s", name, home, strerror(errno));
 }
 
@@ -77,9 +79,11 @@ static bool listen_to_network(Daemon *daemon, const NetworkSettings *network, Er
                fail(error, ERROR_INPUT, "--token-file, --tls-cert and --tls-key belong to --listen");
     if (!rpc_listen_network(daemon->rpc, network, &bound, error))
         return false;
-    snprintf(daemon->listen, sizeof daemon->listen, strchr(bound.host, ':') ? "[%s]:%s" : "%s:%s", bound.host, bound.port);
+    snprintf(daemon->listen, sizeof daemon->listen, strchr(bound.host, ':') ? "[%s]:%s" : "%s:%s", bound.host,
+             bound.port);
     daemon->api.listen = daemon->listen;
-    log_event("listening on %s, %s", daemon->listen, network->certificate_file ? "with TLS" : "in plain text");
+    log_event("listening on %s, %s", daemon->listen,
+              network->certificate_file ? "with TLS" : "in plain text");
     return true;
 }
 
@@ -101,8 +105,8 @@ static bool start(Daemon *daemon, const DaemonSettings *settings, Error *error)
         (settings->socket_group && !admit_group(daemon->home, settings->socket_group, &group, error)) ||
         !rpc_listen_unix(daemon->rpc, socket, group, error))
         return false;
-    log_event("littled " LITTLE_VERSION " is serving on %s: pid %d, %d threads, %s kernel, %zu MB for jobs", socket, getpid(),
-              api->settings.threads, kernel_current()->name, api->settings.memory >> 20);
+    log_event("littled " LITTLE_VERSION " is serving on %s: pid %d, %d threads, %s kernel, %zu MB for jobs",
+              socket, getpid(), api->settings.threads, kernel_current()->name, api->settings.memory >> 20);
     return true;
 }
 
@@ -147,11 +151,14 @@ static void close_handle(uv_handle_t *handle, void *context)
 /* These do not hold the loop open; it runs for as long as the server does. */
 static bool open_handles(Daemon *daemon, Error *error)
 {
-    int problem = uv_async_init(&daemon->loop, daemon->api.stop = &daemon->stop, on_stop) ?: uv_timer_init(&daemon->loop, &daemon->ticker);
+    int problem = uv_async_init(&daemon->loop, daemon->api.stop = &daemon->stop, on_stop)
+                      ?: uv_timer_init(&daemon->loop, &daemon->ticker);
     for (size_t i = 0; !problem && i < STOP_SIGNAL_COUNT; i++) {
         struct sigaction inherited; /* nohup must keep working */
-        if (STOP_SIGNALS[i] != SIGHUP || (!sigaction(SIGHUP, NULL, &inherited) && inherited.sa_handler != SIG_IGN))
-            problem = uv_signal_init(&daemon->loop, &daemon->signals[i]) ?: uv_signal_start(&daemon->signals[i], on_signal, STOP_SIGNALS[i]);
+        if (STOP_SIGNALS[i] != SIGHUP ||
+            (!sigaction(SIGHUP, NULL, &inherited) && inherited.sa_handler != SIG_IGN))
+            problem = uv_signal_init(&daemon->loop, &daemon->signals[i])
+                          ?: uv_signal_start(&daemon->signals[i], on_signal, STOP_SIGNALS[i]);
     }
     uv_walk(&daemon->loop, release, NULL);
     return !problem || fail(error, ERROR_FAILED, "cannot set up the event loop: %s", uv_strerror(problem));

@@ -43,7 +43,8 @@ static bool check_options(poptContext parser, const DaemonSettings *settings, Er
         if (code == 'm' && settings->memory_mb < 1)
             return fail(error, ERROR_INPUT, "--memory-mb must be at least 1");
     }
-    return !poptPeekArg(parser) || fail(error, ERROR_INPUT, "'%s' is not an option; see littled --help", poptPeekArg(parser));
+    return !poptPeekArg(parser) ||
+           fail(error, ERROR_INPUT, "'%s' is not an option; see littled --help", poptPeekArg(parser));
 }
 
 int main(int count, const char **arguments)
@@ -51,13 +52,19 @@ int main(int count, const char **arguments)
     static DaemonSettings settings; /* popt's copies of the arguments last as long as the process */
     int version = 0;
     const struct poptOption options[] = {
-        {"home", 0, POPT_ARG_STRING, &settings.home, 0, "Where the store and socket are (default: LITTLE_HOME)", "DIR"},
+        {"home", 0, POPT_ARG_STRING, &settings.home, 0,
+         "Where the store and socket are (default: LITTLE_HOME)", "DIR"},
         {"threads", 0, POPT_ARG_INT, &settings.threads, 't', "Cores for jobs (default: all)", "N"},
-        {"memory-mb", 0, POPT_ARG_INT, &settings.memory_mb, 'm', "Memory for jobs (default: half of all)", "N"},
-        {"socket-group", 0, POPT_ARG_STRING, &settings.socket_group, 0, "Let this group use the socket", "GROUP"},
-        {"listen", 0, POPT_ARG_STRING, &settings.network.address, 0, "Also serve gRPC on the network", "HOST:PORT"},
-        {"token-file", 0, POPT_ARG_STRING, &settings.network.token_file, 0, "The token that --listen asks for", "FILE"},
-        {"tls-cert", 0, POPT_ARG_STRING, &settings.network.certificate_file, 0, "Needed off loopback; PEM", "FILE"},
+        {"memory-mb", 0, POPT_ARG_INT, &settings.memory_mb, 'm', "Memory for jobs (default: half of all)",
+         "N"},
+        {"socket-group", 0, POPT_ARG_STRING, &settings.socket_group, 0, "Let this group use the socket",
+         "GROUP"},
+        {"listen", 0, POPT_ARG_STRING, &settings.network.address, 0, "Also serve gRPC on the network",
+         "HOST:PORT"},
+        {"token-file", 0, POPT_ARG_STRING, &settings.network.token_file, 0,
+         "The token that --listen asks for", "FILE"},
+        {"tls-cert", 0, POPT_ARG_STRING, &settings.network.certificate_file, 0, "Needed off loopback; PEM",
+         "FILE"},
         {"tls-key", 0, POPT_ARG_STRING, &settings.network.key_file, 0, "The certificate's key; PEM", "FILE"},
         {"version", 0, POPT_ARG_NONE, &version, 0, "Print the version", NULL},
         POPT_AUTOHELP POPT_TABLEEND,

@@ -48,7 +48,8 @@ bool send_json(Call *call, const ProtobufCMessageDescriptor *type, json_t *json,
     return sent;
 }
 
-bool send_wrapped(Call *call, const ProtobufCMessageDescriptor *type, const char *field, json_t *value, Error *error)
+bool send_wrapped(Call *call, const ProtobufCMessageDescriptor *type, const char *field, json_t *value,
+                  Error *error)
 {
     json_t *whole = value ? json_pack("{s:O}", field, value) : NULL;
     if (value && !whole)
@@ -71,7 +72,8 @@ bool page_size(int32_t asked, size_t *size, Error *error)
     return asked >= 0 || fail(error, ERROR_INPUT, "page_size is negative");
 }
 
-bool receive_chunks(ChunkReader *reader, Claim *claim, Little__V1__Chunk *const *chunks, size_t count, Error *error)
+bool receive_chunks(ChunkReader *reader, Claim *claim, Little__V1__Chunk *const *chunks, size_t count,
+                    Error *error)
 {
     for (size_t i = 0; i < count; i++)
         if (*chunks[i]->name && !claim_more(claim, chunks[i]->size ?: chunks[i]->data.len, error))
@@ -79,8 +81,8 @@ bool receive_chunks(ChunkReader *reader, Claim *claim, Little__V1__Chunk *const 
     return chunks_read(reader, chunks, count, error);
 }
 
-bool send_page(Call *call, const ProtobufCMessageDescriptor *type, const char *field, json_t *rows, size_t most,
-               json_t *(*token_of)(const json_t *row), Error *error)
+bool send_page(Call *call, const ProtobufCMessageDescriptor *type, const char *field, json_t *rows,
+               size_t most, json_t *(*token_of)(const json_t *row), Error *error)
 {
     if (!rows)
         return false;

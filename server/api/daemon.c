@@ -65,7 +65,8 @@ bool backup_store(void *context, Call *call, const void *request, Error *error)
 bool check_store(void *context, Call *call, const void *request, Error *error)
 {
     (void)request;
-    return send_wrapped(call, &little__v1__check_report__descriptor, "problems", store_check(((Api *)context)->store, error), error);
+    return send_wrapped(call, &little__v1__check_report__descriptor, "problems",
+                        store_check(((Api *)context)->store, error), error);
 }
 
 static bool is_served(const Grpc__Health__V1__HealthCheckRequest *request)
@@ -84,7 +85,8 @@ static bool send_health(Call *call, bool served, Error *error)
 bool check_health(void *context, Call *call, const void *request, Error *error)
 {
     (void)context;
-    return (is_served(request) || fail(error, ERROR_NOT_FOUND, "there is no such service")) && send_health(call, true, error);
+    return (is_served(request) || fail(error, ERROR_NOT_FOUND, "there is no such service")) &&
+           send_health(call, true, error);
 }
 
 /* The only change is that the daemon stops, which ends the call as UNAVAILABLE. */

@@ -17,7 +17,8 @@ typedef struct {
 static bool check_size(const Errand *errand, size_t bytes, Error *error)
 {
     return errand->streamed || bytes + SUMMARY_BYTES <= GRPC_REPLY_MAX_BYTES ||
-           fail(error, ERROR_LIMIT, "the reply would be %.1f MiB, and clients take 4 MiB at most; call StreamGradient instead",
+           fail(error, ERROR_LIMIT,
+                "the reply would be %.1f MiB, and clients take 4 MiB at most; call StreamGradient instead",
                 (double)(bytes + SUMMARY_BYTES) / (1 << 20));
 }
 
@@ -49,9 +50,11 @@ static bool load_result(Api *api, Call *call, int64_t id, Errand *errand, Error 
         return false;
     if (job.state == JOB_CANCELLED)
         return fail(error, ERROR_STOPPED, "job %lld was cancelled", (long long)id);
-    return require_success(call, &job, error) && (output->summary = store_job_summary(api->store, id, error)) &&
+    return require_success(call, &job, error) &&
+           (output->summary = store_job_summary(api->store, id, error)) &&
            store_load(api->store, ROLE_RESULT, id, &output->arrays, error) &&
-           (output->arrays.count || fail(error, ERROR_NOT_FOUND, "job %lld has just been pruned", (long long)id)) &&
+           (output->arrays.count ||
+            fail(error, ERROR_NOT_FOUND, "job %lld has just been pruned", (long long)id)) &&
            check_size(errand, gradient_bytes(&output->arrays), error);
 }
 
@@ -64,9 +67,13 @@ static bool run_errand(Api *api, Call *call, Inputs *inputs, Errand *errand, Err
         inputs_free(inputs);
         return false;
     }
-    Caller caller = {{.wake = call_wake, .context = call, .output = &errand->output}, call_deadline(call), accept_job, errand};
+    Caller caller = {{.wake = call_wake, .context = call, .output = &errand->output},
+                     call_deadline(call),
+                     accept_job,
+                     errand};
     int64_t id = 0;
-    if (!inputs || !jobs_submit(api->jobs, inputs, &caller, &id, error) || !await_end(api, call, &caller.follower, error))
+    if (!inputs || !jobs_submit(api->jobs, inputs, &caller, &id, error) ||
+        !await_end(api, call, &caller.follower, error))
         return false;
     if (caller.follower.failure.kind) {
         *error = caller.follower.failure;
@@ -121,7 +128,8 @@ bool stream_gradient(void *context, Call *call, const void *first, Error *error)
     ChunkWriter writer = {.bundle = &errand.output.arrays};
     Little__V1__GradientPart part = LITTLE__V1__GRADIENT_PART__INIT;
     part.chunks = writer.list;
-    for (part.gradient = errand.reply; sound && ((part.n_chunks = chunks_write(&writer)) || part.gradient); part.gradient = NULL)
+    for (part.gradient = errand.reply; sound && ((part.n_chunks = chunks_write(&writer)) || part.gradient);
+         part.gradient = NULL)
         sound = call_send(call, &part, error);
     return close_errand(&errand, sound);
 }

@@ -14,16 +14,18 @@ Handler check_health, watch_health, reflect;
 /* Sends `json` as a message of that type, and drops it. NULL fails, with the error that made it NULL. */
 bool send_json(Call *call, const ProtobufCMessageDescriptor *type, json_t *json, Error *error);
 /* The same for a message whose only field is `value`. */
-bool send_wrapped(Call *call, const ProtobufCMessageDescriptor *type, const char *field, json_t *value, Error *error);
+bool send_wrapped(Call *call, const ProtobufCMessageDescriptor *type, const char *field, json_t *value,
+                  Error *error);
 /* Fails, with FAILED_PRECONDITION if `wrong_state`. */
 bool fail_in_state(Call *call, bool wrong_state);
 bool page_size(int32_t asked, size_t *size, Error *error);
 /* Sends `most` of the rows, which were asked for with one to spare, and a token if more may follow. */
-bool send_page(Call *call, const ProtobufCMessageDescriptor *type, const char *field, json_t *rows, size_t most,
-               json_t *(*token_of)(const json_t *row), Error *error);
+bool send_page(Call *call, const ProtobufCMessageDescriptor *type, const char *field, json_t *rows,
+               size_t most, json_t *(*token_of)(const json_t *row), Error *error);
 
 /* Reads one part's chunks, and counts the arrays that they open. */
-bool receive_chunks(ChunkReader *reader, Claim *claim, Little__V1__Chunk *const *chunks, size_t count, Error *error);
+bool receive_chunks(ChunkReader *reader, Claim *claim, Little__V1__Chunk *const *chunks, size_t count,
+                    Error *error);
 
 /* request.c: a job's inputs, from one request or from the rest of a stream that starts with this part. */
 Inputs *inputs_from_request(Api *api, const Little__V1__JobRequest *request, Error *error);

@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-static bool receive_arrays(Call *call, const Little__V1__ItemPart *part, Bundle *arrays, Claim *claim, Error *error)
+static bool receive_arrays(Call *call, const Little__V1__ItemPart *part, Bundle *arrays, Claim *claim,
+                           Error *error)
 {
     ChunkReader reader = {.bundle = arrays};
     bool sound = true;
@@ -58,7 +59,8 @@ bool put_item(void *context, Call *call, const void *request, Error *error)
     claim_release(&claim);
     if (stored)
         log_event("stored %s, of %zu bytes", item.key.reference, item.key.bytes);
-    return stored && send_json(call, &little__v1__item__descriptor, store_show_item(api->store, item.key.id, error), error);
+    return stored && send_json(call, &little__v1__item__descriptor,
+                               store_show_item(api->store, item.key.id, error), error);
 }
 
 bool get_item(void *context, Call *call, const void *request, Error *error)
@@ -92,7 +94,8 @@ bool read_item(void *context, Call *call, const void *request, Error *error)
     Sending sending = {.call = call};
     ItemKey key;
     return store_find_item(api->store, query->kind, query->name, &key, error) &&
-           send_wrapped(call, &little__v1__item_part__descriptor, "item", store_show_item(api->store, key.id, error), error) &&
+           send_wrapped(call, &little__v1__item_part__descriptor, "item",
+                        store_show_item(api->store, key.id, error), error) &&
            store_scan(api->store, ROLE_ITEM, key.id, send_part, &sending, error) &&
            (sending.any || fail(error, ERROR_NOT_FOUND, "'%s' has just been deleted", key.reference));
 }
@@ -108,9 +111,10 @@ bool list_items(void *context, Call *call, const void *request, Error *error)
     Api *api = context;
     const Little__V1__ItemQuery *query = request;
     size_t most = 0;
-    json_t *items = page_size(query->page_size, &most, error)
-                        ? store_list_items(api->store, query->kind, query->name, query->page_token, most + 1, error)
-                        : NULL;
+    json_t *items =
+        page_size(query->page_size, &most, error)
+            ? store_list_items(api->store, query->kind, query->name, query->page_token, most + 1, error)
+            : NULL;
     return send_page(call, &little__v1__item_list__descriptor, "items", items, most, reference_of, error);
 }
 

@@ -10,8 +10,8 @@ bool require_success(Call *call, const JobRecord *job, Error *error)
     if (job->state == JOB_SUCCEEDED)
         return true;
     static const char *const VERBS[JOB_STATES] = {"is still ", "is still ", "", "", "was "};
-    error_set(error, ERROR_FAILED, "job %lld %s%s%s%s", (long long)job->id, VERBS[job->state], JOB_STATE_NAMES[job->state],
-              job->failure.kind ? ": " : "", job->failure.message);
+    error_set(error, ERROR_FAILED, "job %lld %s%s%s%s", (long long)job->id, VERBS[job->state],
+              JOB_STATE_NAMES[job->state], job->failure.kind ? ": " : "", job->failure.message);
     return fail_in_state(call, true);
 }
 
@@ -61,13 +61,14 @@ bool list_jobs(void *context, Call *call, const void *request, Error *error)
     size_t most = 0;
     return (!*end || fail(error, ERROR_INPUT, "page_token is not one that ListJobs gave")) &&
            page_size(query->page_size, &most, error) &&
-           send_page(call, &little__v1__job_list__descriptor, "jobs", jobs_list(api->jobs, before, query->active, most + 1, error),
-                     most, number_of, error);
+           send_page(call, &little__v1__job_list__descriptor, "jobs",
+                     jobs_list(api->jobs, before, query->active, most + 1, error), most, number_of, error);
 }
 
 static bool send_summary(Api *api, Call *call, int64_t id, Error *error)
 {
-    json_t *summary = store_job_summary(api->store, id, error), *job = summary ? store_show_job(api->store, id, error) : NULL;
+    json_t *summary = store_job_summary(api->store, id, error),
+           *job = summary ? store_show_job(api->store, id, error) : NULL;
     char *text = job ? json_dumps(summary, JSON_COMPACT) : NULL;
     json_t *part = text ? json_pack("{s:O, s:s}", "job", job, "summary_json", text) : NULL;
     if (job && !part)
@@ -98,7 +99,8 @@ bool get_result(void *context, Call *call, const void *request, Error *error)
     if (!require_success(call, &job, error))
         return false;
     if (!job.kept && !query->summary_only) {
-        error_set(error, ERROR_FAILED, "job %lld was one call without `keep`, so only its summary is stored%s", (long long)job.id,
+        error_set(error, ERROR_FAILED,
+                  "job %lld was one call without `keep`, so only its summary is stored%s", (long long)job.id,
                   job.repeatable ? "; `little job rerun` makes its arrays again" : "");
         return fail_in_state(call, true);
     }
@@ -115,7 +117,8 @@ bool cancel_job(void *context, Call *call, const void *query, Error *error)
     jobs_cancel(api->jobs, job_of(query));
     return await_end(api, call, &follower, error) && store_find_job(api->store, job_of(query), &job, error) &&
            (job.state > JOB_RUNNING || !jobs_update_record(api->jobs, &job) || job.state <= JOB_RUNNING ||
-            fail(error, ERROR_LIMIT, "job %lld has stopped, but the store cannot record that yet", (long long)job.id)) &&
+            fail(error, ERROR_LIMIT, "job %lld has stopped, but the store cannot record that yet",
+                 (long long)job.id)) &&
            send_job(api, call, job.id, error);
 }
 
@@ -123,8 +126,9 @@ bool resume_job(void *context, Call *call, const void *query, Error *error)
 {
     Api *api = context;
     bool wrong_state = false;
-    return jobs_resume(api->jobs, job_of(query), &wrong_state, error) ? send_job(api, call, job_of(query), error)
-                                                                     : fail_in_state(call, wrong_state);
+    return jobs_resume(api->jobs, job_of(query), &wrong_state, error)
+               ? send_job(api, call, job_of(query), error)
+               : fail_in_state(call, wrong_state);
 }
 
 bool rerun_job(void *context, Call *call, const void *query, Error *error)
@@ -133,7 +137,7 @@ bool rerun_job(void *context, Call *call, const void *query, Error *error)
     bool wrong_state = false;
     int64_t id = 0;
     return jobs_rerun(api->jobs, job_of(query), &id, &wrong_state, error) ? send_job(api, call, id, error)
-                                                                         : fail_in_state(call, wrong_state);
+                                                                          : fail_in_state(call, wrong_state);
 }
 
 bool prune_jobs(void *context, Call *call, const void *request, Error *error)

@@ -11,7 +11,8 @@ typedef Grpc__Reflection__V1__ServerReflectionRequest Question;
 /* Links in the FileDescriptorSet that protoc wrote for a file. */
 #define EMBED(name, path)                                                                                    \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path ".descriptor\"\n" #name "_END: .popsection"); \
-    extern const uint8_t(name)[] __attribute__((visibility("hidden"))), name##_END[] __attribute__((visibility("hidden")))
+    extern const uint8_t(name)[] __attribute__((visibility("hidden"))),                                      \
+        name##_END[] __attribute__((visibility("hidden")))
 
 EMBED(LITTLE_FILE, "proto/little");
 EMBED(HEALTH_FILE, "grpc/health/v1/health");
@@ -27,9 +28,10 @@ typedef struct {
 static const File FILES[] = {
     {"proto/little.proto", "little.v1.Little", LITTLE_FILE, LITTLE_FILE_END},
     {"grpc/health/v1/health.proto", "grpc.health.v1.Health", HEALTH_FILE, HEALTH_FILE_END},
-    {"grpc/reflection/v1/reflection.proto", "grpc.reflection.v1.ServerReflection", REFLECTION_FILE, REFLECTION_FILE_END},
-    {"grpc/reflection/v1alpha/reflection.proto", "grpc.reflection.v1alpha.ServerReflection", OLD_REFLECTION_FILE,
-     OLD_REFLECTION_FILE_END},
+    {"grpc/reflection/v1/reflection.proto", "grpc.reflection.v1.ServerReflection", REFLECTION_FILE,
+     REFLECTION_FILE_END},
+    {"grpc/reflection/v1alpha/reflection.proto", "grpc.reflection.v1alpha.ServerReflection",
+     OLD_REFLECTION_FILE, OLD_REFLECTION_FILE_END},
 };
 
 enum { FILE_COUNT = sizeof FILES / sizeof *FILES };
@@ -38,7 +40,8 @@ static const File *find_file(const Question *question)
 {
     for (const File *file = FILES; file < FILES + FILE_COUNT; file++) {
         size_t package = (size_t)(strrchr(file->service, '.') - file->service) + 1;
-        if ((question->message_request_case == ASKS(FILE_BY_FILENAME) && !strcmp(question->file_by_filename, file->name)) ||
+        if ((question->message_request_case == ASKS(FILE_BY_FILENAME) &&
+             !strcmp(question->file_by_filename, file->name)) ||
             (question->message_request_case == ASKS(FILE_CONTAINING_SYMBOL) &&
              !strncmp(question->file_containing_symbol, file->service, package)))
             return file;
@@ -50,11 +53,14 @@ static const File *find_file(const Question *question)
 static json_t *other_answer(const Question *question)
 {
     if (question->message_request_case == ASKS(LIST_SERVICES))
-        return json_pack("{s:{s:[{s:s}, {s:s}, {s:s}, {s:s}]}}", "list_services_response", "service", "name", FILES[0].service,
-                         "name", FILES[1].service, "name", FILES[2].service, "name", FILES[3].service);
+        return json_pack("{s:{s:[{s:s}, {s:s}, {s:s}, {s:s}]}}", "list_services_response", "service", "name",
+                         FILES[0].service, "name", FILES[1].service, "name", FILES[2].service, "name",
+                         FILES[3].service);
     if (question->message_request_case == ASKS(ALL_EXTENSION_NUMBERS_OF_TYPE))
-        return json_pack("{s:{s:s}}", "all_extension_numbers_response", "base_type_name", question->all_extension_numbers_of_type);
-    return json_pack("{s:{s:i, s:s}}", "error_response", "error_code", GRPC_NOT_FOUND, "error_message", "there is no such file or symbol");
+        return json_pack("{s:{s:s}}", "all_extension_numbers_response", "base_type_name",
+                         question->all_extension_numbers_of_type);
+    return json_pack("{s:{s:i, s:s}}", "error_response", "error_code", GRPC_NOT_FOUND, "error_message",
+                     "there is no such file or symbol");
 }
 
 static bool answer(Call *call, const Question *question, Error *error)
@@ -62,14 +68,17 @@ static bool answer(Call *call, const Question *question, Error *error)
     const File *file = find_file(question);
     json_t *json = file ? json_object() : other_answer(question);
     Grpc__Reflection__V1__ServerReflectionResponse *reply =
-        json || fail_memory(error) ? message_from_json(&grpc__reflection__v1__server_reflection_response__descriptor, json, error) : NULL;
+        json || fail_memory(error)
+            ? message_from_json(&grpc__reflection__v1__server_reflection_response__descriptor, json, error)
+            : NULL;
     json_decref(json);
     if (!reply)
         return false;
     if (file) { /* a FileDescriptorSet has the same encoding as this response */
         reply->message_response_case = ANSWERS(FILE_DESCRIPTOR_RESPONSE);
-        reply->file_descriptor_response = message_unpack(&grpc__reflection__v1__file_descriptor_response__descriptor,
-                                                         file->begin, (size_t)(file->end - file->begin), error);
+        reply->file_descriptor_response =
+            message_unpack(&grpc__reflection__v1__file_descriptor_response__descriptor, file->begin,
+                           (size_t)(file->end - file->begin), error);
     }
     reply->original_request = (Question *)question;
     bool sent = (!file || reply->file_descriptor_response) && call_send(call, reply, error);

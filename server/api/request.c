@@ -11,7 +11,8 @@ static bool add_square(Bundle *bundle, const char *name, const double *values, s
 {
     size_t side = (size_t)lround(sqrt((double)count));
     return (side * side == count ||
-            fail(error, ERROR_INPUT, "'%s' must be a square matrix, row by row, but has %zu values", name, count)) &&
+            fail(error, ERROR_INPUT, "'%s' must be a square matrix, row by row, but has %zu values", name,
+                 count)) &&
            bundle_add_copy(bundle, name, ARRAY_F64, MATRIX(side, side), values, error);
 }
 
@@ -21,7 +22,8 @@ static bool add_weights(Bundle *model, const Little__V1__Network *network, Error
     if (edges && !network->n_source && !network->n_target)
         return add_square(model, "weights", network->weights, edges, error);
     if (network->n_source != edges || network->n_target != edges)
-        return fail(error, ERROR_INPUT, "a sparse network has one source and target a weight, but this has %zu, %zu and %zu",
+        return fail(error, ERROR_INPUT,
+                    "a sparse network has one source and target a weight, but this has %zu, %zu and %zu",
                     network->n_source, network->n_target, edges);
     return bundle_add_copy(model, "source", ARRAY_I32, VECTOR(edges), network->source, error) &&
            bundle_add_copy(model, "target", ARRAY_I32, VECTOR(edges), network->target, error) &&
@@ -32,12 +34,16 @@ static bool add_network(Bundle *model, const Little__V1__Network *network, Error
 {
     return !network ||
            (add_weights(model, network, error) &&
-            (!network->n_bias || bundle_add_copy(model, "bias", ARRAY_F64, VECTOR(network->n_bias), network->bias, error)) &&
-            (!network->n_names ||
-             bundle_add_texts(model, "names", VECTOR(network->n_names), (const char *const *)network->names, error)) &&
-            (!*network->coding || bundle_add_texts(model, "coding", SCALAR, (const char *const *)&network->coding, error)) &&
-            (!network->beta_given_case || bundle_add_copy(model, "beta", ARRAY_F64, SCALAR, &network->beta, error)) &&
-            (!network->undirected || bundle_add_copy(model, "undirected", ARRAY_U8, SCALAR, &(uint8_t){1}, error)));
+            (!network->n_bias ||
+             bundle_add_copy(model, "bias", ARRAY_F64, VECTOR(network->n_bias), network->bias, error)) &&
+            (!network->n_names || bundle_add_texts(model, "names", VECTOR(network->n_names),
+                                                   (const char *const *)network->names, error)) &&
+            (!*network->coding ||
+             bundle_add_texts(model, "coding", SCALAR, (const char *const *)&network->coding, error)) &&
+            (!network->beta_given_case ||
+             bundle_add_copy(model, "beta", ARRAY_F64, SCALAR, &network->beta, error)) &&
+            (!network->undirected ||
+             bundle_add_copy(model, "undirected", ARRAY_U8, SCALAR, &(uint8_t){1}, error)));
 }
 
 /* JSON has no number for NaN or infinity, so they would arrive as null. */
@@ -62,16 +68,19 @@ static Inputs *read_request(Api *api, const Little__V1__JobRequest *request, Err
     settings.network = settings.along = NULL;
     settings.n_cost_linear = settings.n_cost_quadratic = 0;
     if (little__v1__job_request__get_packed_size(&settings) > REQUEST_MAX_BYTES) {
-        error_set(error, ERROR_LIMIT, "the request's cost and other text are over the limit of %d MiB", REQUEST_MAX_BYTES >> 20);
+        error_set(error, ERROR_LIMIT, "the request's cost and other text are over the limit of %d MiB",
+                  REQUEST_MAX_BYTES >> 20);
         return NULL;
     }
     Inputs *inputs = inputs_new(message_to_json(&settings.base, FIELDS_GIVEN), api->settings.budget, error);
-    if (inputs && check_numbers(inputs->request, error) && add_network(&inputs->model, request->network, error) &&
+    if (inputs && check_numbers(inputs->request, error) &&
+        add_network(&inputs->model, request->network, error) &&
         add_network(&inputs->along, request->along, error) &&
         (!request->n_cost_linear ||
-         bundle_add_copy(&inputs->cost, "cost_linear", ARRAY_F64, VECTOR(request->n_cost_linear), request->cost_linear, error)) &&
-        (!request->n_cost_quadratic ||
-         add_square(&inputs->cost, "cost_quadratic", request->cost_quadratic, request->n_cost_quadratic, error)) &&
+         bundle_add_copy(&inputs->cost, "cost_linear", ARRAY_F64, VECTOR(request->n_cost_linear),
+                         request->cost_linear, error)) &&
+        (!request->n_cost_quadratic || add_square(&inputs->cost, "cost_quadratic", request->cost_quadratic,
+                                                  request->n_cost_quadratic, error)) &&
         claim_more(&inputs->claim, inputs_bytes(inputs), error))
         return inputs;
     inputs_free(inputs);
@@ -90,7 +99,8 @@ static bool sort_arrays(Inputs *inputs, Bundle *arrays, Error *error)
         if (is_along)
             memmove(array.name, array.name + strlen(ALONG), sizeof array.name - strlen(ALONG));
         if (!*array.name || bundle_find(bundle, array.name))
-            return fail(error, ERROR_INPUT, "'%s' has no name, or came both in the request and in chunks", next->name);
+            return fail(error, ERROR_INPUT, "'%s' has no name, or came both in the request and in chunks",
+                        next->name);
         next->data = NULL;
         if (!bundle_adopt(bundle, array, error))
             return false;
@@ -104,9 +114,10 @@ static bool read_parts(Call *call, const Little__V1__JobPart *part, Inputs *inpu
     ChunkReader reader = {.bundle = &arrays};
     bool sound = true;
     while (sound && part)
-        sound = receive_chunks(&reader, &inputs->claim, part->chunks, part->n_chunks, error) &&
-                call_receive(call, (const void **)&part, error) &&
-                (!part || !part->request || fail(error, ERROR_INPUT, "only the first part may have a request"));
+        sound =
+            receive_chunks(&reader, &inputs->claim, part->chunks, part->n_chunks, error) &&
+            call_receive(call, (const void **)&part, error) &&
+            (!part || !part->request || fail(error, ERROR_INPUT, "only the first part may have a request"));
     Error ignored;
     sound = chunks_finish(&reader, sound ? error : &ignored) && sound && sort_arrays(inputs, &arrays, error);
     bundle_free(&arrays);

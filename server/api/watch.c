@@ -71,7 +71,8 @@ bool watch_job(void *context, Call *call, const void *request, Error *error)
     jobs_follow(api->jobs, watch.job, &follower);
     for (bool ended = false; sound && !ended;) {
         ended = follower.ended;
-        sound = catch_up(api, call, &watch, buffer, error) && (ended || call_wait(call, EVENT_SECONDS, error));
+        sound =
+            catch_up(api, call, &watch, buffer, error) && (ended || call_wait(call, EVENT_SECONDS, error));
     }
     jobs_unfollow(api->jobs, &follower);
     json_decref(watch.shown);

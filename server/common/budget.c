@@ -6,12 +6,14 @@ bool claim_more(Claim *claim, size_t bytes, Error *error)
     if (!budget)
         return true;
     if (bytes > budget->limit - claim->bytes)
-        return fail(error, ERROR_LIMIT,
-                    "the request's arrays are over the limit of %zu MB of memory, half of the daemon's --memory-mb",
-                    budget->limit >> 20);
+        return fail(
+            error, ERROR_LIMIT,
+            "the request's arrays are over the limit of %zu MB of memory, half of the daemon's --memory-mb",
+            budget->limit >> 20);
     if ((budget->used += bytes) > budget->limit) {
         budget->used -= bytes;
-        return fail(error, ERROR_LIMIT, "other requests hold the daemon's memory for arrays; try again shortly");
+        return fail(error, ERROR_LIMIT,
+                    "other requests hold the daemon's memory for arrays; try again shortly");
     }
     claim->bytes += bytes;
     return true;

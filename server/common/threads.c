@@ -72,7 +72,8 @@ static bool add_thread(Threads *threads, void (*task)(void *), void *argument, E
     Thread *thread = malloc(sizeof *thread);
     if (!thread)
         return fail_memory(error);
-    *thread = (Thread){.threads = threads, .task = task, .argument = argument, .called = PTHREAD_COND_INITIALIZER};
+    *thread =
+        (Thread){.threads = threads, .task = task, .argument = argument, .called = PTHREAD_COND_INITIALIZER};
     pthread_t id;
     int problem = pthread_create(&id, NULL, serve, thread);
     if (problem) {

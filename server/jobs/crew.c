@@ -107,8 +107,10 @@ static void work_or_wait(Crew *crew, size_t member)
         await_news(crew);
         return;
     }
-    Slice slice = {.index = crew->next, .scratch = crew->memory + member * crew->scratch_stride,
-                   .output = output_of(crew, crew->next), .team = crew->team};
+    Slice slice = {.index = crew->next,
+                   .scratch = crew->memory + member * crew->scratch_stride,
+                   .output = output_of(crew, crew->next),
+                   .team = crew->team};
     crew->next++;
     crew->working++;
     pthread_mutex_unlock(&crew->lock);
@@ -150,8 +152,10 @@ static void help(void *argument)
 static void hire(Crew *crew, size_t slices)
 {
     Error ignored;
-    if (crew->hired + 1 < crew->width && (crew->share->cores->idle || clock_seconds() > crew->opened + ALONE_SECONDS))
-        for (; crew->hired + 1 < MIN(crew->width, slices) && threads_run(crew->threads, help, crew, &ignored); crew->hired++)
+    if (crew->hired + 1 < crew->width &&
+        (crew->share->cores->idle || clock_seconds() > crew->opened + ALONE_SECONDS))
+        for (; crew->hired + 1 < MIN(crew->width, slices) && threads_run(crew->threads, help, crew, &ignored);
+             crew->hired++)
             crew->present++;
 }
 
@@ -164,7 +168,8 @@ static bool lay_out(Crew *crew, const Round *round, Error *error)
 {
     crew->scratch_stride = stride(round->scratch_bytes);
     crew->output_stride = stride(round->output_bytes);
-    size_t slots = MIN(crew->width + 1 + CREW_SPARE_BYTES / crew->output_stride, SLOTS_A_THREAD * crew->width);
+    size_t slots =
+        MIN(crew->width + 1 + CREW_SPARE_BYTES / crew->output_stride, SLOTS_A_THREAD * crew->width);
     crew->slots = crew->width == 1 ? 1 : MAX(1, MIN(slots, round->end - round->first));
     for (size_t slot = 0; slot < crew->slots; slot++)
         crew->ready[slot] = false;

@@ -34,12 +34,14 @@ const char *inputs_text(const Inputs *inputs, const char *field)
     return json_string_value(json_object_get(inputs->request, field));
 }
 
-static bool load_item(Inputs *inputs, Store *store, const char *field, ItemKind kind, Bundle *arrays, Error *error)
+static bool load_item(Inputs *inputs, Store *store, const char *field, ItemKind kind, Bundle *arrays,
+                      Error *error)
 {
     const char *reference = inputs_text(inputs, field);
     ItemKey key;
     return !reference ||
-           (store_find_item(store, kind, reference, &key, error) && claim_more(&inputs->claim, key.bytes, error) &&
+           (store_find_item(store, kind, reference, &key, error) &&
+            claim_more(&inputs->claim, key.bytes, error) &&
             store_load(store, ROLE_ITEM, key.id, arrays, error) &&
             (arrays->count || fail(error, ERROR_NOT_FOUND, "'%s' has just been deleted", key.reference)) &&
             (!json_object_set_new(inputs->request, field, json_string(key.reference)) || fail_memory(error)));

@@ -39,7 +39,8 @@ struct Jobs {
     JobsSettings settings;
     Cores cores;
     _Atomic int64_t last_id;
-    /* Held, by hash and in this order, while a request id is looked up and used, and while a job is resumed. */
+    /* Held, by hash and in this order, while a request id is looked up and used, and while a job is resumed.
+     */
     pthread_mutex_t request_stripes[STRIPES], resume_stripes[STRIPES];
 
     pthread_mutex_t lock;

@@ -10,7 +10,8 @@ static const double TRIAL_SECONDS = 1, LINGER_SECONDS = 1;
 
 enum {
     LEAST_PLACES = 4,
-    SUSPECT_CRASHES = 2, /* such jobs run one at a time, so that the innocent are not failed with the guilty */
+    SUSPECT_CRASHES =
+        2, /* such jobs run one at a time, so that the innocent are not failed with the guilty */
 };
 
 Job *job_new(Jobs *jobs, const JobRecord *record, Inputs *inputs, Error *error)
@@ -69,7 +70,8 @@ static size_t width_for(const Job *job)
 
 static bool fits(const Job *job)
 {
-    return !job->jobs->memory_used || job->jobs->memory_used + memory_at(job, width_for(job)) <= job->jobs->settings.memory;
+    return !job->jobs->memory_used ||
+           job->jobs->memory_used + memory_at(job, width_for(job)) <= job->jobs->settings.memory;
 }
 
 static bool launch(Job *job, Place place)
@@ -121,7 +123,8 @@ static void consider(Survey *survey, Job *job)
     Job **for_seat = &survey->for_seat[job->record.trains];
     if (!*for_seat || job->record.priority > (*for_seat)->record.priority)
         *for_seat = job;
-    if (!job->tried && (!survey->for_trial || is_tried_before(&job->record, &survey->for_trial->record)) && fits(job))
+    if (!job->tried && (!survey->for_trial || is_tried_before(&job->record, &survey->for_trial->record)) &&
+        fits(job))
         survey->for_trial = job;
 }
 

@@ -21,9 +21,10 @@ static bool load(Runner *runner, Bundle *checkpoint, Error *error)
     job_post(job, fresh ? LAZY_SECONDS : 0);
     if (job->record.memory > jobs->settings.memory)
         return fail(error, ERROR_LIMIT, "the job needs more memory than the daemon's --memory-mb now gives");
-    if (!fresh && !(job_settle(job, error) && (job->inputs = inputs_of_job(jobs->store, job->record.id, NULL, error)) &&
-                    inputs_load_items(job->inputs, jobs->store, error) && runner_open_curves(runner, error) &&
-                    store_load(jobs->store, ROLE_CHECKPOINT, job->record.id, checkpoint, error)))
+    if (!fresh &&
+        !(job_settle(job, error) && (job->inputs = inputs_of_job(jobs->store, job->record.id, NULL, error)) &&
+          inputs_load_items(job->inputs, jobs->store, error) && runner_open_curves(runner, error) &&
+          store_load(jobs->store, ROLE_CHECKPOINT, job->record.id, checkpoint, error)))
         return false;
     runner->has_checkpoint = checkpoint->count;
     pthread_mutex_lock(&jobs->lock);
@@ -33,7 +34,8 @@ static bool load(Runner *runner, Bundle *checkpoint, Error *error)
     pthread_mutex_unlock(&jobs->lock);
     if (!job->record.attached)
         log_event("job %" PRId64 " %s: %s of %s", job->record.id, checkpoint->count ? "resumed" : "started",
-                  inputs_text(job->inputs, "kind"), inputs_text(job->inputs, "model") ?: "a model sent with it");
+                  inputs_text(job->inputs, "kind"),
+                  inputs_text(job->inputs, "model") ?: "a model sent with it");
     return true;
 }
 
@@ -42,7 +44,8 @@ static double seconds_left(const Job *job)
 {
     const double reply_bytes_a_second = 30e6;
     double left = job->deadline - clock_seconds();
-    double margin = 0.05 + 0.05 * fmin(left, 20) + (double)bundle_bytes(&job->inputs->model) / reply_bytes_a_second;
+    double margin =
+        0.05 + 0.05 * fmin(left, 20) + (double)bundle_bytes(&job->inputs->model) / reply_bytes_a_second;
     return fmax(left - margin, left / 2);
 }
 
@@ -50,7 +53,8 @@ static bool compute(Runner *runner, JobOutput *output, Error *error)
 {
     Job *job = runner->job;
     Bundle checkpoint = {0};
-    bool done = load(runner, &checkpoint, error) && (runner->crew = crew_open(job->jobs->threads, &job->share, job->width, error));
+    bool done = load(runner, &checkpoint, error) &&
+                (runner->crew = crew_open(job->jobs->threads, &job->share, job->width, error));
     if (done) {
         JobInput input = inputs_view(job->inputs);
         input.checkpoint = checkpoint.count ? &checkpoint : NULL;
@@ -93,8 +97,11 @@ static bool store_success(Runner *runner, JobOutput *output, Error *error)
     static const Bundle NOTHING;
     Job *job = runner->job;
     const json_t *summary = output->summary, *relative_error = json_object_get(summary, "relative_error");
-    NewItem trained = {.kind = ITEM_MODEL, .name = inputs_text(job->inputs, "save"), .arrays = &output->model,
-                       .parent = inputs_text(job->inputs, "model"), .job = job->record.id};
+    NewItem trained = {.kind = ITEM_MODEL,
+                       .name = inputs_text(job->inputs, "save"),
+                       .arrays = &output->model,
+                       .parent = inputs_text(job->inputs, "model"),
+                       .job = job->record.id};
     bool saves = output->model.count && trained.name;
     char *description = saves ? describe(&output->model, error) : NULL;
     if (saves && !description)
@@ -111,7 +118,8 @@ static bool store_success(Runner *runner, JobOutput *output, Error *error)
     change->bundles[ROLE_RESULT] = job->record.kept ? &output->arrays : NULL;
     change->bundles[ROLE_CHECKPOINT] = runner->has_checkpoint ? &NOTHING : NULL;
     job_post(job, 0);
-    bool stored = job_settle(job, error) || fail(error, error->kind, "the result could not be stored: %s", error->message);
+    bool stored = job_settle(job, error) ||
+                  fail(error, error->kind, "the result could not be stored: %s", error->message);
     free(description);
     return stored;
 }
@@ -135,7 +143,8 @@ static void store_other_end(Runner *runner, JobState state, const Error *cause)
         if (job_settle(job, &error))
             return;
         if (tries == 2)
-            log_event("job %" PRId64 " could not be stored as %s: %s", job->record.id, JOB_STATE_NAMES[state], error.message);
+            log_event("job %" PRId64 " could not be stored as %s: %s", job->record.id, JOB_STATE_NAMES[state],
+                      error.message);
         runner->point_count = 0; /* a resumed job makes them again */
         if (tries > 1 && (!job->stored || state == JOB_QUEUED || !queue_linger(job, &change->record)))
             return;
@@ -147,8 +156,8 @@ static void log_end(const JobRecord *record)
     if (record->state == JOB_QUEUED)
         log_event("job %" PRId64 " went back to the queue", record->id);
     else if (!record->attached || record->state != JOB_SUCCEEDED || record->seconds >= NOTABLE_SECONDS)
-        log_event("job %" PRId64 " %s after %.3g s%s%s", record->id, JOB_STATE_NAMES[record->state], record->seconds,
-                  record->failure.kind ? ": " : "", record->failure.message);
+        log_event("job %" PRId64 " %s after %.3g s%s%s", record->id, JOB_STATE_NAMES[record->state],
+                  record->seconds, record->failure.kind ? ": " : "", record->failure.message);
 }
 
 void job_run(void *argument)

@@ -10,7 +10,8 @@ JobRecord job_snapshot(const Job *job)
 JobWrite *job_change(Job *job)
 {
     pthread_mutex_lock(&job->jobs->lock);
-    job->change = (JobWrite){.record = job_snapshot(job), .request = job->stored ? NULL : job->inputs->request};
+    job->change =
+        (JobWrite){.record = job_snapshot(job), .request = job->stored ? NULL : job->inputs->request};
     pthread_mutex_unlock(&job->jobs->lock);
     for (Role role = ROLE_MODEL; !job->stored && job->change.record.kept && role <= ROLE_ALONG; role++)
         job->change.bundles[role] = inputs_sent(job->inputs, role);

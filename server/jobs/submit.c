@@ -15,7 +15,8 @@ static bool has_room(Jobs *jobs, Error *error)
     size_t count = jobs->count;
     pthread_mutex_unlock(&jobs->lock);
     return count < JOBS_MAX_ACTIVE ||
-           fail(error, ERROR_LIMIT, "the queue is full, with %d jobs; wait for some, or cancel them", JOBS_MAX_ACTIVE);
+           fail(error, ERROR_LIMIT, "the queue is full, with %d jobs; wait for some, or cancel them",
+                JOBS_MAX_ACTIVE);
 }
 
 static bool fill_in(json_t *request, Error *error)
@@ -24,15 +25,16 @@ static bool fill_in(json_t *request, Error *error)
     if (!json_object_get(request, "kind") && json_object_set_new(request, "kind", json_string("grad")))
         return fail_memory(error);
     return json_object_get(request, "seed") ||
-           ((getrandom(&seed, sizeof seed, 0) == sizeof seed || fail(error, ERROR_FAILED, "cannot draw a seed")) &&
+           ((getrandom(&seed, sizeof seed, 0) == sizeof seed ||
+             fail(error, ERROR_FAILED, "cannot draw a seed")) &&
             (!json_object_set_new(request, "seed", json_integer(seed)) || fail_memory(error)));
 }
 
 static bool check(Jobs *jobs, Inputs *inputs, const Caller *caller, JobRecord *record, Error *error)
 {
     const char *save = inputs_text(inputs, "save");
-    if (!has_room(jobs, error) || !fill_in(inputs->request, error) || (save && !item_check_name(save, error)) ||
-        !inputs_load_items(inputs, jobs->store, error))
+    if (!has_room(jobs, error) || !fill_in(inputs->request, error) ||
+        (save && !item_check_name(save, error)) || !inputs_load_items(inputs, jobs->store, error))
         return false;
     JobInput input = inputs_view(inputs);
     JobNeeds needs;
@@ -41,7 +43,8 @@ static bool check(Jobs *jobs, Inputs *inputs, const Caller *caller, JobRecord *r
     record->priority = (int)json_integer_value(json_object_get(inputs->request, "priority"));
     record->trains = !strcmp(inputs_text(inputs, "kind"), "train");
     record->attached = caller;
-    record->kept = !caller || json_is_true(json_object_get(inputs->request, "keep")) || inputs_text(inputs, "request_id");
+    record->kept = !caller || json_is_true(json_object_get(inputs->request, "keep")) ||
+                   inputs_text(inputs, "request_id");
     record->repeatable = record->kept || !(inputs_sent(inputs, ROLE_MODEL) || input.cost || input.along);
     record->memory = needs.memory + inputs_bytes(inputs);
     record->slice_memory = needs.slice_memory;
@@ -90,15 +93,19 @@ static bool is_in_memory(Jobs *jobs, int64_t id)
 static bool check_repeatable(const JobRecord *record, Error *error)
 {
     return record->repeatable ||
-           fail(error, ERROR_INPUT, "the arrays sent with job %" PRId64 " were not kept; send them again, with `keep` set", record->id);
+           fail(error, ERROR_INPUT,
+                "the arrays sent with job %" PRId64 " were not kept; send them again, with `keep` set",
+                record->id);
 }
 
 static bool check_resumable(Jobs *jobs, const JobRecord *record, Error *error)
 {
     if (record->state != JOB_FAILED && record->state != JOB_CANCELLED)
-        return fail(error, ERROR_INPUT, "job %" PRId64 " %s %s; only one that failed or was cancelled can be resumed",
-                    record->id, record->state == JOB_SUCCEEDED ? "has" : "is", JOB_STATE_NAMES[record->state]);
-    return (!is_in_memory(jobs, record->id) || fail(error, ERROR_INPUT, "job %" PRId64 " is still ending; try again", record->id)) &&
+        return fail(error, ERROR_INPUT,
+                    "job %" PRId64 " %s %s; only one that failed or was cancelled can be resumed", record->id,
+                    record->state == JOB_SUCCEEDED ? "has" : "is", JOB_STATE_NAMES[record->state]);
+    return (!is_in_memory(jobs, record->id) ||
+            fail(error, ERROR_INPUT, "job %" PRId64 " is still ending; try again", record->id)) &&
            check_repeatable(record, error);
 }
 
@@ -138,7 +145,8 @@ static bool take_fingerprint(const Inputs *inputs, uint32_t *fingerprint, Error 
         for (size_t i = 0; sent && i < sent->count; i++)
             add_to_fingerprint(sent->arrays[i].data, sent->arrays[i].bytes, fingerprint);
     }
-    return !json_dump_callback(inputs->request, add_to_fingerprint, fingerprint, JSON_COMPACT) || fail_memory(error);
+    return !json_dump_callback(inputs->request, add_to_fingerprint, fingerprint, JSON_COMPACT) ||
+           fail_memory(error);
 }
 
 /* A caller's job that was cancelled when the caller was lost is taken up again. */
@@ -165,16 +173,20 @@ bool jobs_submit(Jobs *jobs, Inputs *inputs, Caller *caller, int64_t *id, Error 
     JobRecord record = {0};
     add_to_fingerprint(request_id, strlen(request_id), &hash);
     pthread_mutex_lock(&jobs->request_stripes[hash % STRIPES]);
-    bool sound = (strlen(request_id) <= REQUEST_ID_MAX_BYTES ||
-                  fail(error, ERROR_INPUT, "request_id is over the limit of %d bytes", REQUEST_ID_MAX_BYTES)) &&
-                 take_fingerprint(inputs, &fingerprint, error) && store_find_request(jobs->store, request_id, &record, error);
+    bool sound =
+        (strlen(request_id) <= REQUEST_ID_MAX_BYTES ||
+         fail(error, ERROR_INPUT, "request_id is over the limit of %d bytes", REQUEST_ID_MAX_BYTES)) &&
+        take_fingerprint(inputs, &fingerprint, error) &&
+        store_find_request(jobs->store, request_id, &record, error);
     if (sound && !record.id) {
         sound = make(jobs, inputs, fingerprint, caller, id, error);
     } else {
         *id = record.id;
         sound = sound &&
                 (record.fingerprint == fingerprint ||
-                 fail(error, ERROR_INPUT, "request_id '%s' belongs to job %" PRId64 ", whose request was different", request_id, record.id)) &&
+                 fail(error, ERROR_INPUT,
+                      "request_id '%s' belongs to job %" PRId64 ", whose request was different", request_id,
+                      record.id)) &&
                 repeat(jobs, &record, caller, error);
         inputs_free(inputs);
     }
@@ -186,8 +198,10 @@ bool jobs_submit(Jobs *jobs, Inputs *inputs, Caller *caller, int64_t *id, Error 
 static bool replay_clock(Jobs *jobs, int64_t id, json_t *request, Error *error)
 {
     json_t *summary = store_job_summary(jobs->store, id, error);
-    bool sound = summary && (!json_object_set_new(request, "cuts", json_incref(json_object_get(summary, "cuts")) ?: json_array()) ||
-                             fail_memory(error));
+    bool sound =
+        summary && (!json_object_set_new(request, "cuts",
+                                         json_incref(json_object_get(summary, "cuts")) ?: json_array()) ||
+                    fail_memory(error));
     json_decref(summary);
     return sound;
 }
@@ -197,8 +211,9 @@ bool jobs_rerun(Jobs *jobs, int64_t id, int64_t *new_id, bool *wrong_state, Erro
     JobRecord record;
     if (!store_find_job(jobs->store, id, &record, error))
         return false;
-    *wrong_state = !(record.state > JOB_RUNNING || fail(error, ERROR_INPUT, "job %" PRId64 " has not ended", id)) ||
-                   !check_repeatable(&record, error);
+    *wrong_state =
+        !(record.state > JOB_RUNNING || fail(error, ERROR_INPUT, "job %" PRId64 " has not ended", id)) ||
+        !check_repeatable(&record, error);
     Inputs *inputs = *wrong_state ? NULL : inputs_of_job(jobs->store, id, jobs->settings.budget, error);
     if (!inputs || (record.state == JOB_SUCCEEDED && !replay_clock(jobs, id, inputs->request, error))) {
         inputs_free(inputs);
@@ -215,11 +230,14 @@ static bool recover(Jobs *jobs, int64_t id, Error *error)
         return false;
     bool crashed = record.state == JOB_RUNNING;
     record.crashes += crashed;
-    record.state = record.attached ? JOB_CANCELLED : record.crashes >= JOBS_MAX_CRASHES ? JOB_FAILED : JOB_QUEUED;
+    record.state = record.attached                      ? JOB_CANCELLED
+                   : record.crashes >= JOBS_MAX_CRASHES ? JOB_FAILED
+                                                        : JOB_QUEUED;
     if (record.state == JOB_CANCELLED)
         error_set(&record.failure, ERROR_STOPPED, "the daemon died while the caller was waiting");
     if (record.state == JOB_FAILED)
-        error_set(&record.failure, ERROR_FAILED, "the daemon died %d times in a row while running this job", record.crashes);
+        error_set(&record.failure, ERROR_FAILED, "the daemon died %d times in a row while running this job",
+                  record.crashes);
     Job *job = job_new(jobs, &record, NULL, error);
     if (!job)
         return false;
@@ -247,7 +265,8 @@ static bool recover_all(Jobs *jobs, Error *error)
         size_t count = json_array_size(rows);
         bool sound = rows;
         for (size_t i = 0; sound && i < count; i++)
-            sound = recover(jobs, before = json_integer_value(json_object_get(json_array_get(rows, i), "job")), error);
+            sound = recover(
+                jobs, before = json_integer_value(json_object_get(json_array_get(rows, i), "job")), error);
         json_decref(rows);
         if (!sound || !count)
             return sound;

@@ -32,7 +32,8 @@ bool runner_open_curves(Runner *runner, Error *error)
     int64_t id = runner->job->record.id;
     CurvePoint last = {0};
     if (!store_count_points(store, id, &runner->points_stored, error) ||
-        (runner->points_stored && !store_read_points(store, id, runner->points_stored - 1, &last, &(size_t){1}, error)))
+        (runner->points_stored &&
+         !store_read_points(store, id, runner->points_stored - 1, &last, &(size_t){1}, error)))
         return false;
     runner->catching_up = runner->points_stored;
     runner->last_iteration = last.iteration;
@@ -71,7 +72,8 @@ static void post(Runner *runner)
     change->points = bytes ? memcpy(runner->points_in_flight, runner->points, bytes) : NULL;
     change->first_point = runner->points_stored;
     change->point_count = runner->point_count;
-    change->bundles[ROLE_CHECKPOINT] = runner->checkpoint_in_flight.count ? &runner->checkpoint_in_flight : NULL;
+    change->bundles[ROLE_CHECKPOINT] =
+        runner->checkpoint_in_flight.count ? &runner->checkpoint_in_flight : NULL;
     job_post(runner->job, 0);
 }
 
@@ -127,7 +129,8 @@ static bool checkpoint_due(Team *team)
     double now = clock_seconds();
     if (!runner->next_checkpoint)
         runner->next_checkpoint = now + CHECKPOINT_SECONDS;
-    return runner->job->record.kept && !runner->points_lost && (now > runner->next_checkpoint || !carry_on(team));
+    return runner->job->record.kept && !runner->points_lost &&
+           (now > runner->next_checkpoint || !carry_on(team));
 }
 
 static void checkpoint(Team *team, Bundle *state)
@@ -135,8 +138,9 @@ static void checkpoint(Team *team, Bundle *state)
     Runner *runner = (Runner *)team;
     Job *job = runner->job;
     runner_settle(runner);
-    runner->next_checkpoint =
-        fmax(runner->next_checkpoint, clock_seconds() + fmax(CHECKPOINT_SECONDS, (double)bundle_bytes(state) / CHECKPOINT_BYTES_A_SECOND));
+    runner->next_checkpoint = fmax(
+        runner->next_checkpoint,
+        clock_seconds() + fmax(CHECKPOINT_SECONDS, (double)bundle_bytes(state) / CHECKPOINT_BYTES_A_SECOND));
     runner->checkpoint_in_flight = *state;
     runner->has_checkpoint = true;
     state->count = 0;

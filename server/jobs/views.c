@@ -33,11 +33,12 @@ static bool refresh(Jobs *jobs, json_t *row, bool *gone, Error *error)
     *gone = !job;
     if (!job)
         return true;
-    json_t *news = json_pack("{s:s, s:s*, s:f, s:f, s:I, s:s*}", "state", JOB_STATE_NAMES[now.state], "phase", phase,
-                             "progress", now.progress, "seconds", now.seconds, "steps", (json_int_t)now.steps,
-                             "message", now.failure.kind ? now.failure.message : NULL);
+    json_t *news = json_pack("{s:s, s:s*, s:f, s:f, s:I, s:s*}", "state", JOB_STATE_NAMES[now.state], "phase",
+                             phase, "progress", now.progress, "seconds", now.seconds, "steps",
+                             (json_int_t)now.steps, "message", now.failure.kind ? now.failure.message : NULL);
     return (!json_object_update_new(row, news) &&
-            !(isfinite(now.relative_error) && json_object_set_new(row, "relative_error", json_real(now.relative_error)))) ||
+            !(isfinite(now.relative_error) &&
+              json_object_set_new(row, "relative_error", json_real(now.relative_error)))) ||
            fail_memory(error);
 }
 

@@ -266,7 +266,8 @@ void call_take_bytes(Call *call, const uint8_t *data, size_t length)
     pthread_mutex_unlock(&rpc->lock);
 
     Error error;
-    bool sound = fits || fail(&error, ERROR_LIMIT, "the daemon holds too many large requests; try again shortly");
+    bool sound =
+        fits || fail(&error, ERROR_LIMIT, "the daemon holds too many large requests; try again shortly");
     while (sound && length) {
         GrpcRead read = grpc_read(&call->reader, &data, &length, &error);
         sound = read == GRPC_READ_MORE || (read == GRPC_READ_MESSAGE && deliver(call, &error));
@@ -279,7 +280,8 @@ void call_end_input(Call *call)
 {
     if (call->reader.have || !call->messages) {
         call_interrupt(call, GRPC_INVALID_ARGUMENT,
-                       call->reader.have ? "the request was cut off in the middle of a message" : "the request has no message");
+                       call->reader.have ? "the request was cut off in the middle of a message"
+                                         : "the request has no message");
         return;
     }
     pthread_mutex_lock(&call->rpc->lock);

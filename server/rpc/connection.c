@@ -118,7 +118,8 @@ void connection_check_clock(Connection *connection, double now)
         log_event("dropped a connection that read nothing for %d seconds", RPC_STALL_SECONDS);
         connection->broken = true;
     }
-    if ((!connection->trusted && age > RPC_STRANGER_SECONDS) || (connection->over_limit && age > SPARE_SECONDS))
+    if ((!connection->trusted && age > RPC_STRANGER_SECONDS) ||
+        (connection->over_limit && age > SPARE_SECONDS))
         connection->broken = true;
     for (Call *call = LIST_FIRST(&connection->calls); call; call = LIST_NEXT(call, link))
         stream_check_clock(call, now);
@@ -134,10 +135,12 @@ static bool start_session(Connection *connection)
         {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, RPC_MAX_HEADER_BYTES},
     };
     nghttp2_session *session = NULL;
-    if (nghttp2_session_server_new2(&session, connection->rpc->callbacks, connection, connection->rpc->options))
+    if (nghttp2_session_server_new2(&session, connection->rpc->callbacks, connection,
+                                    connection->rpc->options))
         return false;
     connection->session = session;
-    return !nghttp2_submit_settings(session, NGHTTP2_FLAG_NONE, SETTINGS, sizeof SETTINGS / sizeof *SETTINGS) &&
+    return !nghttp2_submit_settings(session, NGHTTP2_FLAG_NONE, SETTINGS,
+                                    sizeof SETTINGS / sizeof *SETTINGS) &&
            !nghttp2_session_set_local_window_size(session, NGHTTP2_FLAG_NONE, 0, CONNECTION_WINDOW);
 }
 
@@ -151,8 +154,9 @@ static bool is_from_owner(int socket)
 void connection_accept(Listener *listener, int socket)
 {
     Rpc *rpc = listener->rpc;
-    Connection *connection =
-        listener->connections < RPC_MAX_CONNECTIONS + SPARE_CONNECTIONS ? calloc(1, sizeof *connection) : NULL;
+    Connection *connection = listener->connections < RPC_MAX_CONNECTIONS + SPARE_CONNECTIONS
+                                 ? calloc(1, sizeof *connection)
+                                 : NULL;
     if (!connection || uv_poll_init(rpc->loop, &connection->poll, socket)) {
         free(connection);
         close(socket);
@@ -166,7 +170,8 @@ void connection_accept(Listener *listener, int socket)
     connection->from_owner = connection->trusted && is_from_owner(socket);
     connection->over_limit = listener->connections++ >= RPC_MAX_CONNECTIONS;
     LIST_INSERT_HEAD(&rpc->connections, connection, link);
-    connection->broken = !transport_open(&connection->transport, socket, listener->tls) || !start_session(connection);
+    connection->broken =
+        !transport_open(&connection->transport, socket, listener->tls) || !start_session(connection);
     if (connection->broken)
         connection_close(connection);
     else

@@ -31,7 +31,8 @@ void listener_resume(Listener *listener)
 /* Takes a socket that is bound, or fails with errno. */
 static bool start(Rpc *rpc, Listener *listener, bool bound, const char *address, Error *error)
 {
-    if (!bound || listen(listener->socket, SOMAXCONN) || uv_poll_init(rpc->loop, &listener->poll, listener->socket)) {
+    if (!bound || listen(listener->socket, SOMAXCONN) ||
+        uv_poll_init(rpc->loop, &listener->poll, listener->socket)) {
         error_set(error, ERROR_FAILED, "cannot listen on %s: %s", address, strerror(errno));
         close(listener->socket);
         return false;
@@ -56,7 +57,8 @@ bool rpc_listen_unix(Rpc *rpc, const char *path, gid_t group, Error *error)
     return start(rpc, &rpc->local, bound, path, error);
 }
 
-static bool secure(Listener *listener, const NetworkSettings *settings, const struct sockaddr *address, Error *error)
+static bool secure(Listener *listener, const NetworkSettings *settings, const struct sockaddr *address,
+                   Error *error)
 {
     if (!settings->token_file)
         return fail(error, ERROR_INPUT, "--listen needs --token-file");
@@ -92,7 +94,8 @@ static bool bind_network(Listener *listener, const struct addrinfo *found, HostP
     return listener->socket >= 0 && set_options(listener->socket) &&
            !bind(listener->socket, found->ai_addr, found->ai_addrlen) &&
            !getsockname(listener->socket, (struct sockaddr *)&address, &size) &&
-           !getnameinfo((struct sockaddr *)&address, size, NULL, 0, bound->port, sizeof bound->port, NI_NUMERICSERV);
+           !getnameinfo((struct sockaddr *)&address, size, NULL, 0, bound->port, sizeof bound->port,
+                        NI_NUMERICSERV);
 }
 
 bool rpc_listen_network(Rpc *rpc, const NetworkSettings *settings, HostPort *bound, Error *error)
@@ -100,11 +103,13 @@ bool rpc_listen_network(Rpc *rpc, const NetworkSettings *settings, HostPort *bou
     if (!address_split(bound, settings->address, error))
         return false;
     struct addrinfo *found = NULL;
-    int problem = getaddrinfo(bound->host, bound->port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    int problem =
+        getaddrinfo(bound->host, bound->port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     if (problem)
         return fail(error, ERROR_INPUT, "cannot listen on %s: %s", settings->address, gai_strerror(problem));
-    bool listening = secure(&rpc->network, settings, found->ai_addr, error) &&
-                     start(rpc, &rpc->network, bind_network(&rpc->network, found, bound), settings->address, error);
+    bool listening =
+        secure(&rpc->network, settings, found->ai_addr, error) &&
+        start(rpc, &rpc->network, bind_network(&rpc->network, found, bound), settings->address, error);
     freeaddrinfo(found);
     return listening;
 }

@@ -99,7 +99,8 @@ void rpc_stop(Rpc *rpc)
         unlink(rpc->socket_path);
     listener_close(&rpc->local);
     listener_close(&rpc->network);
-    for (Connection *connection = LIST_FIRST(&rpc->connections); connection; connection = LIST_NEXT(connection, link))
+    for (Connection *connection = LIST_FIRST(&rpc->connections); connection;
+         connection = LIST_NEXT(connection, link))
         for (Call *call = LIST_FIRST(&connection->calls); call; call = LIST_NEXT(call, link))
             call_interrupt(call, GRPC_UNAVAILABLE, "the daemon is stopping");
     uv_timer_start(&rpc->sweeper, sweep, 0, STOPPING_SWEEP_MS);

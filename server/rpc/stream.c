@@ -15,8 +15,8 @@ static nghttp2_nv header(const char *name, const char *value)
     return (nghttp2_nv){(uint8_t *)name, (uint8_t *)value, strlen(name), strlen(value), NGHTTP2_NV_FLAG_NONE};
 }
 
-static ssize_t give_replies(nghttp2_session *session, int32_t stream, uint8_t *frame, size_t room, uint32_t *flags,
-                            nghttp2_data_source *source, void *context);
+static ssize_t give_replies(nghttp2_session *session, int32_t stream, uint8_t *frame, size_t room,
+                            uint32_t *flags, nghttp2_data_source *source, void *context);
 
 typedef enum { OPENING = 1, CLOSING = 2 } Headers;
 
@@ -41,13 +41,13 @@ static bool submit(Call *call, Headers which)
     }
     nghttp2_session *session = call->connection->session;
     nghttp2_data_provider replies = {.source.ptr = call, .read_callback = give_replies};
-    return !(which == CLOSING
-                 ? nghttp2_submit_trailer(session, call->stream, headers, count)
-                 : nghttp2_submit_response(session, call->stream, headers, count, which == OPENING ? &replies : NULL));
+    return !(which == CLOSING ? nghttp2_submit_trailer(session, call->stream, headers, count)
+                              : nghttp2_submit_response(session, call->stream, headers, count,
+                                                        which == OPENING ? &replies : NULL));
 }
 
-static ssize_t give_replies(nghttp2_session *session, int32_t stream, uint8_t *frame, size_t room, uint32_t *flags,
-                            nghttp2_data_source *source, void *context)
+static ssize_t give_replies(nghttp2_session *session, int32_t stream, uint8_t *frame, size_t room,
+                            uint32_t *flags, nghttp2_data_source *source, void *context)
 {
     (void)session, (void)stream, (void)context;
     bool last = false;
@@ -67,13 +67,15 @@ void stream_update(Call *call)
     pthread_mutex_unlock(&call->rpc->lock);
 
     if (has_room && call->window_owed) {
-        connection->broken |= nghttp2_session_consume_stream(connection->session, call->stream, call->window_owed);
+        connection->broken |=
+            nghttp2_session_consume_stream(connection->session, call->stream, call->window_owed);
         call->window_owed = 0;
     }
     if (!has_replies && !finished)
         return;
     if (call->responded)
-        connection->broken |= nghttp2_session_resume_data(connection->session, call->stream) == NGHTTP2_ERR_NOMEM;
+        connection->broken |=
+            nghttp2_session_resume_data(connection->session, call->stream) == NGHTTP2_ERR_NOMEM;
     else
         connection->broken |= !submit(call, has_replies ? OPENING : OPENING | CLOSING);
     call->responded = true;
@@ -87,8 +89,8 @@ void stream_check_clock(Call *call, double now)
     pthread_mutex_unlock(&call->rpc->lock);
 
     if (stalled && unread)
-        call->connection->broken |=
-            nghttp2_submit_rst_stream(call->connection->session, NGHTTP2_FLAG_NONE, call->stream, NGHTTP2_ENHANCE_YOUR_CALM);
+        call->connection->broken |= nghttp2_submit_rst_stream(call->connection->session, NGHTTP2_FLAG_NONE,
+                                                              call->stream, NGHTTP2_ENHANCE_YOUR_CALM);
     else if (stalled && unsent)
         call_interrupt(call, GRPC_DEADLINE_EXCEEDED, "the request stalled, and was dropped");
     else if (now > call->deadline && !call->started)
@@ -133,8 +135,9 @@ static void read_header(Call *call, const char *name, const char *value)
     }
 }
 
-static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name, size_t name_length,
-                     const uint8_t *value, size_t value_length, uint8_t flags, void *connection)
+static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const uint8_t *name,
+                     size_t name_length, const uint8_t *value, size_t value_length, uint8_t flags,
+                     void *connection)
 {
     (void)flags, (void)connection;
     enum { HEADER_OVERHEAD = 32 }; /* as HTTP/2 counts */
@@ -151,7 +154,8 @@ static void log_stranger(Connection *connection)
     struct sockaddr_storage peer;
     socklen_t size = sizeof peer;
     char host[NI_MAXHOST];
-    if (!connection->refusal_logged && !getpeername(connection->transport.socket, (struct sockaddr *)&peer, &size) &&
+    if (!connection->refusal_logged &&
+        !getpeername(connection->transport.socket, (struct sockaddr *)&peer, &size) &&
         !getnameinfo((struct sockaddr *)&peer, size, host, sizeof host, NULL, 0, NI_NUMERICHOST))
         log_event("refused a call from %s, which has no token or a wrong one", host);
     connection->refusal_logged = true;
@@ -169,9 +173,11 @@ static void admit(Call *call)
     if (call->rpc->stop_by)
         call_interrupt(call, GRPC_UNAVAILABLE, "the daemon is stopping");
     else if (connection->over_limit)
-        call_interrupt(call, GRPC_RESOURCE_EXHAUSTED, "the daemon has too many connections; try again shortly");
+        call_interrupt(call, GRPC_RESOURCE_EXHAUSTED,
+                       "the daemon has too many connections; try again shortly");
     else if (call->rpc->calls > RPC_MAX_CALLS)
-        call_interrupt(call, GRPC_RESOURCE_EXHAUSTED, "the daemon has too many calls open; try again shortly");
+        call_interrupt(call, GRPC_RESOURCE_EXHAUSTED,
+                       "the daemon has too many calls open; try again shortly");
     else if (call->header_bytes > RPC_MAX_HEADER_BYTES)
         call_interrupt(call, GRPC_RESOURCE_EXHAUSTED, "the headers are over the limit of 16 KiB");
     else if (!call->is_post || !call->is_grpc)
@@ -195,8 +201,8 @@ static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *
     return 0;
 }
 
-static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream, const uint8_t *data, size_t length,
-                   void *connection)
+static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream, const uint8_t *data,
+                   size_t length, void *connection)
 {
     (void)flags, (void)connection;
     Call *call = call_of(session, stream);

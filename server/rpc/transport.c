@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static int choose_http2(SSL *tls, const unsigned char **chosen, unsigned char *length, const unsigned char *offered,
-                        unsigned offered_length, void *context)
+static int choose_http2(SSL *tls, const unsigned char **chosen, unsigned char *length,
+                        const unsigned char *offered, unsigned offered_length, void *context)
 {
     (void)tls, (void)context;
     return nghttp2_select_next_protocol((unsigned char **)chosen, length, offered, offered_length) == 1
@@ -26,7 +26,8 @@ static bool load_identity(SSL_CTX *tls, const char *certificate_file, const char
     SSL_CTX_set_default_passwd_cb_userdata(tls, ""); /* or OpenSSL would ask the terminal */
     if (SSL_CTX_use_certificate_chain_file(tls, certificate_file) != 1)
         return fail_tls(error, "certificate", certificate_file);
-    return (SSL_CTX_use_PrivateKey_file(tls, key_file, SSL_FILETYPE_PEM) == 1 && SSL_CTX_check_private_key(tls) == 1) ||
+    return (SSL_CTX_use_PrivateKey_file(tls, key_file, SSL_FILETYPE_PEM) == 1 &&
+            SSL_CTX_check_private_key(tls) == 1) ||
            fail_tls(error, "key", key_file);
 }
 

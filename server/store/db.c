@@ -22,9 +22,10 @@ static bool db_fail(Db *db, int code, Error *error)
     if (kind == SQLITE_NOMEM || code == SQLITE_IOERR_NOMEM)
         return fail_memory(error);
     if (kind == SQLITE_FULL || (from_system && (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)))
-        return fail(error, ERROR_LIMIT, "the daemon's disk is full; free some space, or run `little job prune`");
-    return fail(error, ERROR_FAILED, "the store failed: %s%s%s", sqlite3_errmsg(db->handle), from_system ? ": " : "",
-                from_system ? strerror(cause) : "");
+        return fail(error, ERROR_LIMIT,
+                    "the daemon's disk is full; free some space, or run `little job prune`");
+    return fail(error, ERROR_FAILED, "the store failed: %s%s%s", sqlite3_errmsg(db->handle),
+                from_system ? ": " : "", from_system ? strerror(cause) : "");
 }
 
 Db *db_open(const char *path, bool writes, Error *error)
@@ -108,7 +109,8 @@ bool db_query(Db *db, const char *sql, const Value *values, RowVisitor *visit, v
     while ((code == SQLITE_OK || code == SQLITE_ROW) && (code = sqlite3_step(statement)) == SQLITE_ROW)
         if (visit && !visit(context, statement, error))
             break;
-    bool sound = code == SQLITE_ROW ? error->kind == ERROR_NONE : code == SQLITE_DONE || db_fail(db, code, error);
+    bool sound =
+        code == SQLITE_ROW ? error->kind == ERROR_NONE : code == SQLITE_DONE || db_fail(db, code, error);
     sqlite3_reset(statement);
     sqlite3_clear_bindings(statement);
     return sound;

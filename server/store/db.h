@@ -15,10 +15,22 @@ typedef struct {
 
 /* The values of a statement's parameters, in order. NULL text and NaN are stored as NULL. */
 #define VALUES(...) ((const Value[]){__VA_ARGS__})
-#define INTEGER(value) {SQLITE_INTEGER, .integer = (int64_t)(value)}
-#define REAL(value) {SQLITE_FLOAT, .real = (value)}
-#define TEXT(value) {SQLITE_TEXT, .bytes = (value)}
-#define BLOB(value, length) {SQLITE_BLOB, .bytes = (value), .size = (length)}
+#define INTEGER(value)                                                                                       \
+    {                                                                                                        \
+        SQLITE_INTEGER, .integer = (int64_t)(value)                                                          \
+    }
+#define REAL(value)                                                                                          \
+    {                                                                                                        \
+        SQLITE_FLOAT, .real = (value)                                                                        \
+    }
+#define TEXT(value)                                                                                          \
+    {                                                                                                        \
+        SQLITE_TEXT, .bytes = (value)                                                                        \
+    }
+#define BLOB(value, length)                                                                                  \
+    {                                                                                                        \
+        SQLITE_BLOB, .bytes = (value), .size = (length)                                                      \
+    }
 
 typedef bool RowVisitor(void *context, sqlite3_stmt *row, Error *error);
 
@@ -39,7 +51,8 @@ RowVisitor row_to_text;
 json_t *db_rows(Db *db, const char *sql, const Value *values, Error *error);
 
 /* The same, on a reading connection that the store lends for the while. */
-bool store_query(Store *store, const char *sql, const Value *values, RowVisitor *visit, void *context, Error *error);
+bool store_query(Store *store, const char *sql, const Value *values, RowVisitor *visit, void *context,
+                 Error *error);
 json_t *store_rows(Store *store, const char *sql, const Value *values, Error *error);
 /* The one row of a look-up by number, or ERROR_NOT_FOUND with this noun. */
 json_t *store_row(Store *store, const char *sql, int64_t id, const char *noun, Error *error);

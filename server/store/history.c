@@ -9,7 +9,8 @@
 
 const char *const JOB_STATE_NAMES[JOB_STATES] = {"queued", "running", "succeeded", "failed", "cancelled"};
 
-_Static_assert(sizeof(CurvePoint) == 72, "curve points are stored as they are, so a change needs a migration");
+_Static_assert(sizeof(CurvePoint) == 72,
+               "curve points are stored as they are, so a change needs a migration");
 
 enum { ROW_BYTES = 4096, PRUNE_BATCH = 500 };
 
@@ -30,16 +31,22 @@ static bool write_row(Db *db, const JobWrite *change, const char *request, const
         INTEGER(job->id), TEXT(JOB_STATE_NAMES[job->state]), INTEGER(job->crashes), INTEGER(job->attached),
         INTEGER(job->kept), REAL(job->state > JOB_RUNNING ? wall_seconds() : NAN), REAL(job->seconds),
         REAL(finite_or_nan(job->progress)), REAL(finite_or_nan(job->relative_error)), INTEGER(job->steps),
-        TEXT(job->failure.kind ? job->failure.message : NULL), TEXT(change->trained ? change->trained->key.reference : NULL),
-        TEXT(summary), TEXT(text_of(change->request, "kind")), TEXT(text_of(change->request, "model")),
+        TEXT(job->failure.kind ? job->failure.message : NULL),
+        TEXT(change->trained ? change->trained->key.reference : NULL), TEXT(summary),
+        TEXT(text_of(change->request, "kind")), TEXT(text_of(change->request, "model")),
         INTEGER(job->priority), INTEGER(job->repeatable), TEXT(text_of(change->request, "request_id")),
-        INTEGER(job->fingerprint), INTEGER(job->memory), INTEGER(job->slice_memory), REAL(job->created), TEXT(request));
-#define CHANGING "state, crashes, attached, kept, ended, seconds, progress, relative_error, steps, message, saved, summary"
+        INTEGER(job->fingerprint), INTEGER(job->memory), INTEGER(job->slice_memory), REAL(job->created),
+        TEXT(request));
+#define CHANGING                                                                                             \
+    "state, crashes, attached, kept, ended, seconds, progress, relative_error, steps, message, saved, "      \
+    "summary"
     return db_run(db,
-                  request ? "INSERT INTO jobs (id, " CHANGING ", kind, model, priority, repeatable, request_id,"
+                  request ? "INSERT INTO jobs (id, " CHANGING
+                            ", kind, model, priority, repeatable, request_id,"
                             " fingerprint, memory, slice_memory, created, request)"
                             " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                          : "UPDATE jobs SET (" CHANGING ") = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13) WHERE id = ?1",
+                          : "UPDATE jobs SET (" CHANGING
+                            ") = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13) WHERE id = ?1",
                   values, error);
 }
 
@@ -80,7 +87,8 @@ void store_post_job(Store *store, JobWrite *change, double delay)
 bool store_last_job(Store *store, int64_t *id, Error *error)
 {
     *id = 0;
-    return store_query(store, "SELECT seq FROM sqlite_sequence WHERE name = 'jobs'", NULL, row_to_integer, id, error);
+    return store_query(store, "SELECT seq FROM sqlite_sequence WHERE name = 'jobs'", NULL, row_to_integer, id,
+                       error);
 }
 
 #define RECORD_COLUMNS                                                                                       \
@@ -89,7 +97,8 @@ bool store_last_job(Store *store, int64_t *id, Error *error)
 
 static bool read_record(void *context, sqlite3_stmt *row, Error *error)
 {
-    const char *state = (const char *)sqlite3_column_text(row, 1), *message = (const char *)sqlite3_column_text(row, 16);
+    const char *state = (const char *)sqlite3_column_text(row, 1),
+               *message = (const char *)sqlite3_column_text(row, 16);
     if (!state || !message)
         return fail_memory(error);
     JobRecord *job = context;
@@ -119,15 +128,16 @@ static bool read_record(void *context, sqlite3_stmt *row, Error *error)
 bool store_find_job(Store *store, int64_t id, JobRecord *record, Error *error)
 {
     record->id = 0;
-    return store_query(store, "SELECT " RECORD_COLUMNS " FROM jobs WHERE id = ?", VALUES(INTEGER(id)), read_record, record, error) &&
+    return store_query(store, "SELECT " RECORD_COLUMNS " FROM jobs WHERE id = ?", VALUES(INTEGER(id)),
+                       read_record, record, error) &&
            (record->id || fail(error, ERROR_NOT_FOUND, "there is no job %lld", (long long)id));
 }
 
 bool store_find_request(Store *store, const char *request_id, JobRecord *record, Error *error)
 {
     record->id = 0;
-    return store_query(store, "SELECT " RECORD_COLUMNS " FROM jobs WHERE request_id = ?", VALUES(TEXT(request_id)),
-                       read_record, record, error);
+    return store_query(store, "SELECT " RECORD_COLUMNS " FROM jobs WHERE request_id = ?",
+                       VALUES(TEXT(request_id)), read_record, record, error);
 }
 
 static json_t *read_json(Store *store, const char *sql, int64_t id, Error *error)
@@ -135,7 +145,8 @@ static json_t *read_json(Store *store, const char *sql, int64_t id, Error *error
     char *text = NULL;
     json_t *json = NULL;
     if (store_query(store, sql, VALUES(INTEGER(id)), row_to_text, &text, error) &&
-        (text || fail(error, ERROR_NOT_FOUND, "there is no job %lld", (long long)id)) && !(json = json_loads(text, 0, NULL)))
+        (text || fail(error, ERROR_NOT_FOUND, "there is no job %lld", (long long)id)) &&
+        !(json = json_loads(text, 0, NULL)))
         error_set(error, ERROR_FAILED, "cannot read job %lld from the store", (long long)id);
     free(text);
     return json;
@@ -149,9 +160,11 @@ json_t *store_job_request(Store *store, int64_t id, Error *error)
 json_t *store_job_summary(Store *store, int64_t id, Error *error)
 {
     json_t *summary = read_json(store, "SELECT summary FROM jobs WHERE id = ?", id, error);
-    json_t *whole = summary ? store_row(store, "SELECT id AS job, state, ifnull(saved, model) AS model FROM jobs WHERE id = ?",
-                                        id, "job", error)
-                            : NULL;
+    json_t *whole =
+        summary ? store_row(store,
+                            "SELECT id AS job, state, ifnull(saved, model) AS model FROM jobs WHERE id = ?",
+                            id, "job", error)
+                : NULL;
     if (whole && json_object_update_missing(whole, summary)) {
         (void)fail_memory(error);
         json_decref(whole);
@@ -172,10 +185,12 @@ json_t *store_show_job(Store *store, int64_t id, Error *error)
 
 json_t *store_list_jobs(Store *store, int64_t before, bool active, size_t most, Error *error)
 {
-    return store_rows(store,
-                      active ? "SELECT " JOB_COLUMNS " FROM jobs INDEXED BY active_jobs WHERE ended IS NULL AND id < ? ORDER BY id DESC LIMIT ?"
-                             : "SELECT " JOB_COLUMNS " FROM jobs WHERE id < ? ORDER BY id DESC LIMIT ?",
-                      VALUES(INTEGER(before), INTEGER(most)), error);
+    return store_rows(
+        store,
+        active ? "SELECT " JOB_COLUMNS
+                 " FROM jobs INDEXED BY active_jobs WHERE ended IS NULL AND id < ? ORDER BY id DESC LIMIT ?"
+               : "SELECT " JOB_COLUMNS " FROM jobs WHERE id < ? ORDER BY id DESC LIMIT ?",
+        VALUES(INTEGER(before), INTEGER(most)), error);
 }
 
 /* One batch of a prune: the jobs after `from`, up to `to`. */
@@ -204,15 +219,16 @@ bool store_prune_jobs(Store *store, double ended_by, int64_t keep, bool dry_run,
 {
     int64_t last = 0;
     *count = 0;
-    if (!store_query(store, "SELECT id FROM jobs ORDER BY id DESC LIMIT 1 OFFSET ?", VALUES(INTEGER(keep)), row_to_integer, &last, error))
+    if (!store_query(store, "SELECT id FROM jobs ORDER BY id DESC LIMIT 1 OFFSET ?", VALUES(INTEGER(keep)),
+                     row_to_integer, &last, error))
         return false;
     if (dry_run)
-        return store_query(store, "SELECT count(*) FROM (" PRUNED ")", VALUES(INTEGER(0), INTEGER(last), REAL(ended_by)),
-                           row_to_integer, count, error);
+        return store_query(store, "SELECT count(*) FROM (" PRUNED ")",
+                           VALUES(INTEGER(0), INTEGER(last), REAL(ended_by)), row_to_integer, count, error);
     for (Prune prune = {.write.apply = apply_prune, .ended_by = ended_by};; prune.from = prune.to) {
         if (!store_query(store, "SELECT max(id) FROM (" PRUNED " ORDER BY id LIMIT ?4)",
-                         VALUES(INTEGER(prune.from), INTEGER(last), REAL(ended_by), INTEGER(PRUNE_BATCH)), row_to_integer,
-                         &prune.to, error))
+                         VALUES(INTEGER(prune.from), INTEGER(last), REAL(ended_by), INTEGER(PRUNE_BATCH)),
+                         row_to_integer, &prune.to, error))
             return false;
         if (!prune.to)
             return true;
@@ -236,13 +252,15 @@ static bool copy_points(void *context, sqlite3_stmt *row, Error *error)
     size_t held = (size_t)sqlite3_column_bytes(row, 1) / sizeof(CurvePoint);
     size_t skipped = MIN(held, reading->first + reading->count - (size_t)sqlite3_column_int64(row, 0));
     size_t count = MIN(held - skipped, reading->room - reading->count);
-    memcpy(reading->points + reading->count, points + skipped * sizeof(CurvePoint), count * sizeof(CurvePoint));
+    memcpy(reading->points + reading->count, points + skipped * sizeof(CurvePoint),
+           count * sizeof(CurvePoint));
     reading->count += count;
     error->kind = ERROR_NONE;
     return reading->count < reading->room;
 }
 
-bool store_read_points(Store *store, int64_t job, size_t first, CurvePoint *points, size_t *count, Error *error)
+bool store_read_points(Store *store, int64_t job, size_t first, CurvePoint *points, size_t *count,
+                       Error *error)
 {
     Reading reading = {.points = points, .first = first, .room = *count};
     bool sound = store_query(store,
@@ -256,8 +274,9 @@ bool store_read_points(Store *store, int64_t job, size_t first, CurvePoint *poin
 bool store_count_points(Store *store, int64_t job, size_t *count, Error *error)
 {
     int64_t found = 0;
-    bool sound = store_query(store, "SELECT first + count FROM curves WHERE job = ? ORDER BY first DESC LIMIT 1",
-                             VALUES(INTEGER(job)), row_to_integer, &found, error);
+    bool sound =
+        store_query(store, "SELECT first + count FROM curves WHERE job = ? ORDER BY first DESC LIMIT 1",
+                    VALUES(INTEGER(job)), row_to_integer, &found, error);
     *count = (size_t)found;
     return sound;
 }

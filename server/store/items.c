@@ -22,9 +22,11 @@ bool item_check_name(const char *name, Error *error)
     Error shown;
     error_set(&shown, ERROR_NONE, "%s", name); /* which replaces control characters */
     if (!length || length > ITEM_MAX_NAME)
-        return fail(error, ERROR_INPUT, "a name has 1 to %d bytes, but this one has %zu", ITEM_MAX_NAME, length);
+        return fail(error, ERROR_INPUT, "a name has 1 to %d bytes, but this one has %zu", ITEM_MAX_NAME,
+                    length);
     if (strchr(name, '@'))
-        return fail(error, ERROR_INPUT, "the name '%s' has an @, but Little numbers the versions itself", name);
+        return fail(error, ERROR_INPUT, "the name '%s' has an @, but Little numbers the versions itself",
+                    name);
     return (!strcmp(name, shown.message) && name[0] != ' ' && name[length - 1] != ' ') ||
            fail(error, ERROR_INPUT, "the name '%s' has a control character, or a space at one end", name);
 }
@@ -46,8 +48,8 @@ static bool parse(Reference *reference, const char *text, Error *error)
 
 static bool fail_absent(ItemKind kind, const char *reference, Error *error)
 {
-    return fail(error, ERROR_NOT_FOUND, "there is no %s '%s'; `little %s list` shows those there are", noun(kind),
-                reference, kind == ITEM_MODEL ? "model" : "data");
+    return fail(error, ERROR_NOT_FOUND, "there is no %s '%s'; `little %s list` shows those there are",
+                noun(kind), reference, kind == ITEM_MODEL ? "model" : "data");
 }
 
 static bool read_key(void *context, sqlite3_stmt *row, Error *error)
@@ -68,8 +70,9 @@ bool items_insert(Db *db, NewItem *item, Error *error)
                     "INSERT INTO items (kind, name, version, created, bytes, parent, job, description)"
                     " SELECT ?1, ?2, ifnull(max(version), 0) + 1, ?3, ?4, ?5, nullif(?6, 0), ?7"
                     " FROM items WHERE kind = ?1 AND name = ?2 RETURNING id, bytes, name || '@' || version",
-                    VALUES(INTEGER(item->kind), TEXT(item->name), REAL(wall_seconds()), INTEGER(bundle_bytes(item->arrays)),
-                           TEXT(item->parent), INTEGER(item->job), TEXT(item->description)),
+                    VALUES(INTEGER(item->kind), TEXT(item->name), REAL(wall_seconds()),
+                           INTEGER(bundle_bytes(item->arrays)), TEXT(item->parent), INTEGER(item->job),
+                           TEXT(item->description)),
                     read_key, &item->key, error) &&
            parts_replace(db, ROLE_ITEM, item->key.id, item->arrays, error);
 }
@@ -96,8 +99,10 @@ bool store_find_item(Store *store, ItemKind kind, const char *text, ItemKey *key
     key->id = 0;
     return parse(&reference, text, error) &&
            store_query(store,
-                       "SELECT id, bytes, name || '@' || version FROM items WHERE " ITEM_MATCHES " ORDER BY version DESC LIMIT 1",
-                       VALUES(INTEGER(kind), TEXT(reference.name), INTEGER(reference.version)), read_key, key, error) &&
+                       "SELECT id, bytes, name || '@' || version FROM items WHERE " ITEM_MATCHES
+                       " ORDER BY version DESC LIMIT 1",
+                       VALUES(INTEGER(kind), TEXT(reference.name), INTEGER(reference.version)), read_key, key,
+                       error) &&
            (key->id || fail_absent(kind, text, error));
 }
 
@@ -106,15 +111,17 @@ json_t *store_show_item(Store *store, int64_t id, Error *error)
     return store_row(store, "SELECT " ITEM_COLUMNS " FROM items WHERE id = ?", id, "item", error);
 }
 
-json_t *store_list_items(Store *store, ItemKind kind, const char *name, const char *after, size_t most, Error *error)
+json_t *store_list_items(Store *store, ItemKind kind, const char *name, const char *after, size_t most,
+                         Error *error)
 {
     Reference last;
     if (!parse(&last, after, error))
         return NULL;
-    return store_rows(store,
-                      "SELECT " ITEM_COLUMNS " FROM items WHERE kind = ?1 AND (name, version) > (?2, ?3)"
-                      " AND ?4 IN ('', name) AND NOT deleted ORDER BY name, version LIMIT ?5",
-                      VALUES(INTEGER(kind), TEXT(last.name), INTEGER(last.version), TEXT(name), INTEGER(most)), error);
+    return store_rows(
+        store,
+        "SELECT " ITEM_COLUMNS " FROM items WHERE kind = ?1 AND (name, version) > (?2, ?3)"
+        " AND ?4 IN ('', name) AND NOT deleted ORDER BY name, version LIMIT ?5",
+        VALUES(INTEGER(kind), TEXT(last.name), INTEGER(last.version), TEXT(name), INTEGER(most)), error);
 }
 
 typedef struct {
@@ -129,24 +136,30 @@ typedef struct {
 static bool apply_deletion(Db *db, Write *write, Error *error)
 {
     Deletion *deletion = (Deletion *)write;
-    const Value *values = VALUES(INTEGER(deletion->kind), TEXT(deletion->reference.name), INTEGER(deletion->reference.version));
+    const Value *values =
+        VALUES(INTEGER(deletion->kind), TEXT(deletion->reference.name), INTEGER(deletion->reference.version));
     json_decref(deletion->deleted);
     deletion->deleted = db_rows(db, "SELECT " ITEM_NAMING " FROM items WHERE " ITEM_MATCHES, values, error);
     if (!deletion->deleted ||
-        !db_query(db,
-                  "SELECT jobs.id FROM jobs INDEXED BY active_jobs,"
-                  "  (SELECT name || '@' || version AS reference FROM items WHERE " ITEM_MATCHES ")"
-                  " WHERE ended IS NULL AND NOT attached AND"
-                  "  iif(?1, reference IN (request ->> 'data', request ->> 'test'), reference = model) LIMIT 1",
-                  values, row_to_integer, &deletion->user, error))
+        !db_query(
+            db,
+            "SELECT jobs.id FROM jobs INDEXED BY active_jobs,"
+            "  (SELECT name || '@' || version AS reference FROM items WHERE " ITEM_MATCHES ")"
+            " WHERE ended IS NULL AND NOT attached AND"
+            "  iif(?1, reference IN (request ->> 'data', request ->> 'test'), reference = model) LIMIT 1",
+            values, row_to_integer, &deletion->user, error))
         return false;
     if (!json_array_size(deletion->deleted))
         return fail_absent(deletion->kind, deletion->text, error);
     if (deletion->user)
         return fail(error, ERROR_INPUT, "job %lld still needs the %s '%s'; wait for it, or cancel it",
                     (long long)deletion->user, noun(deletion->kind), deletion->text);
-    return db_run(db, "DELETE FROM parts WHERE role = 0 AND owner IN (SELECT id FROM items WHERE " ITEM_MATCHES ")", values, error) &&
-           db_run(db, "UPDATE items SET deleted = 1, description = NULL WHERE " ITEM_MATCHES, values, error) &&
+    return db_run(db,
+                  "DELETE FROM parts WHERE role = 0 AND owner IN (SELECT id FROM items WHERE " ITEM_MATCHES
+                  ")",
+                  values, error) &&
+           db_run(db, "UPDATE items SET deleted = 1, description = NULL WHERE " ITEM_MATCHES, values,
+                  error) &&
            db_run(db, "PRAGMA incremental_vacuum", NULL, error);
 }
 

@@ -16,7 +16,8 @@ bool parts_replace(Db *db, Role role, int64_t owner, const Bundle *bundle, Error
     ChunkWriter writer = {.bundle = bundle};
     Little__V1__ItemPart part = LITTLE__V1__ITEM_PART__INIT;
     part.chunks = writer.list;
-    bool sound = db_run(db, "DELETE FROM parts WHERE owner = ? AND role = ?", VALUES(INTEGER(owner), INTEGER(role)), error);
+    bool sound = db_run(db, "DELETE FROM parts WHERE owner = ? AND role = ?",
+                        VALUES(INTEGER(owner), INTEGER(role)), error);
     for (size_t position = 0; sound && (part.n_chunks = chunks_write(&writer)); position++) {
         size_t size = little__v1__item_part__get_packed_size(&part);
         uint8_t *bytes = malloc(size);
@@ -24,8 +25,9 @@ bool parts_replace(Db *db, Role role, int64_t owner, const Bundle *bundle, Error
             return fail_memory(error);
         little__v1__item_part__pack(&part, bytes);
         sound = db_run(db, "INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?)",
-                       VALUES(INTEGER(owner), INTEGER(role), INTEGER(position), INTEGER(writer.index == bundle->count),
-                              INTEGER(part_checksum(bytes, size)), BLOB(bytes, size)),
+                       VALUES(INTEGER(owner), INTEGER(role), INTEGER(position),
+                              INTEGER(writer.index == bundle->count), INTEGER(part_checksum(bytes, size)),
+                              BLOB(bytes, size)),
                        error);
         free(bytes);
     }
@@ -54,10 +56,12 @@ bool store_scan(Store *store, Role role, int64_t owner, ChunkVisitor *visit, voi
 {
     for (size_t position = 0;; position++) {
         Found found = {0};
-        bool sound = store_query(store, "SELECT final, checksum, bytes FROM parts WHERE owner = ? AND role = ? AND position = ?",
-                                 VALUES(INTEGER(owner), INTEGER(role), INTEGER(position)), unpack_part, &found, error);
+        bool sound = store_query(
+            store, "SELECT final, checksum, bytes FROM parts WHERE owner = ? AND role = ? AND position = ?",
+            VALUES(INTEGER(owner), INTEGER(role), INTEGER(position)), unpack_part, &found, error);
         if (sound && !found.part)
-            return !position || fail(error, ERROR_NOT_FOUND, "the arrays were deleted while they were being read");
+            return !position ||
+                   fail(error, ERROR_NOT_FOUND, "the arrays were deleted while they were being read");
         sound = sound && visit(context, found.part->chunks, found.part->n_chunks, error);
         message_free(found.part);
         if (!sound || found.final)

@@ -10,7 +10,8 @@ static const char *const MIGRATIONS[] = {
     /* A deleted item leaves its row, so that NAME@VERSION never comes to mean something else. */
     "CREATE TABLE items (id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, name TEXT NOT NULL,"
     "  version INTEGER NOT NULL, deleted INTEGER NOT NULL DEFAULT 0, created REAL NOT NULL,"
-    "  bytes INTEGER NOT NULL, parent TEXT, job INTEGER, description TEXT, UNIQUE (kind, name, version)) STRICT;"
+    "  bytes INTEGER NOT NULL, parent TEXT, job INTEGER, description TEXT, UNIQUE (kind, name, version)) "
+    "STRICT;"
 
     "CREATE TABLE jobs (id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, model TEXT,"
     "  state TEXT NOT NULL, priority INTEGER NOT NULL, crashes INTEGER NOT NULL, attached INTEGER NOT NULL,"
@@ -40,7 +41,9 @@ static bool check_version(Db *db, const char *path, int64_t *version, Error *err
         !db_query(db, "PRAGMA user_version", NULL, row_to_integer, version, error))
         return fail(error, error->kind, "cannot read %s: %s", path, error->message);
     if (application == APPLICATION_ID && *version > VERSION)
-        return fail(error, ERROR_FAILED, "%s is from a newer Little (store version %" PRId64 ", not %d); upgrade Little to open it",
+        return fail(error, ERROR_FAILED,
+                    "%s is from a newer Little (store version %" PRId64
+                    ", not %d); upgrade Little to open it",
                     path, *version, VERSION);
     return db_query(db, "SELECT count(*) FROM sqlite_schema", NULL, row_to_integer, &tables, error) &&
            ((application == APPLICATION_ID ? *version > 0 : !tables && !*version) ||
@@ -50,7 +53,8 @@ static bool check_version(Db *db, const char *path, int64_t *version, Error *err
 static bool migrate(Db *db, int64_t version, Error *error)
 {
     char stamp[128];
-    snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT", APPLICATION_ID, VERSION);
+    snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
+             APPLICATION_ID, VERSION);
     bool sound = db_script(db, "BEGIN IMMEDIATE", error);
     for (; sound && version < VERSION; version++)
         sound = db_script(db, MIGRATIONS[version], error);

@@ -36,11 +36,12 @@ bool store_has_room(const Store *store, size_t bytes, Error *error)
     struct statvfs disk;
     if (!bytes || statvfs(store->path, &disk) || !disk.f_blocks)
         return true;
-    size_t left = disk.f_bavail * disk.f_frsize, reserve = MIN(RESERVE_BYTES, disk.f_blocks * disk.f_frsize / 8);
-    return left >= reserve + bytes ||
-           fail(error, ERROR_LIMIT,
-                "the daemon's disk is full: this needs %zu MB and %zu MB are free; free some space, or run `little job prune`",
-                ((reserve + bytes) >> 20) + 1, left >> 20);
+    size_t left = disk.f_bavail * disk.f_frsize,
+           reserve = MIN(RESERVE_BYTES, disk.f_blocks * disk.f_frsize / 8);
+    return left >= reserve + bytes || fail(error, ERROR_LIMIT,
+                                           "the daemon's disk is full: this needs %zu MB and %zu MB are "
+                                           "free; free some space, or run `little job prune`",
+                                           ((reserve + bytes) >> 20) + 1, left >> 20);
 }
 
 static bool commit(Store *store, Write *first, const Write *end, Error *error)
@@ -48,7 +49,8 @@ static bool commit(Store *store, Write *first, const Write *end, Error *error)
     size_t growth = 0;
     for (const Write *write = first; write != end; write = TAILQ_NEXT(write, link))
         growth += 2 * write->growth; /* in the log, and then in the file */
-    bool sound = store_has_room(store, growth, error) && db_run(store->writer, "BEGIN IMMEDIATE", NULL, error);
+    bool sound =
+        store_has_room(store, growth, error) && db_run(store->writer, "BEGIN IMMEDIATE", NULL, error);
     for (Write *write = first; sound && write != end; write = TAILQ_NEXT(write, link))
         sound = write->apply(store->writer, write, error);
     if (sound && db_run(store->writer, "COMMIT", NULL, error)) {
@@ -184,7 +186,8 @@ static Db *borrow(Store *store, Error *error)
     return reader ?: db_open(store->path, false, error);
 }
 
-bool store_query(Store *store, const char *sql, const Value *values, RowVisitor *visit, void *context, Error *error)
+bool store_query(Store *store, const char *sql, const Value *values, RowVisitor *visit, void *context,
+                 Error *error)
 {
     Db *reader = borrow(store, error);
     bool sound = reader && db_query(reader, sql, values, visit, context, error);
@@ -217,7 +220,8 @@ static bool start(Store *store, Error *error)
     unlink(backup); /* of a daemon that died while making one */
     /* Counting memory would put one lock round every allocation of every connection. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-    return (store->writer = db_open(store->path, true, error)) && schema_update(store->writer, store->path, error) &&
+    return (store->writer = db_open(store->path, true, error)) &&
+           schema_update(store->writer, store->path, error) &&
            (!pthread_create(&store->thread, NULL, keep_writing, store) || fail_memory(error));
 }
 

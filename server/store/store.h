@@ -83,7 +83,8 @@ bool store_put_item(Store *store, NewItem *item, Error *error);
 bool store_find_item(Store *store, ItemKind kind, const char *reference, ItemKey *key, Error *error);
 json_t *store_show_item(Store *store, int64_t id, Error *error);
 /* By name and version, after the reference `after`; those of `name` alone unless that is empty. */
-json_t *store_list_items(Store *store, ItemKind kind, const char *name, const char *after, size_t most, Error *error);
+json_t *store_list_items(Store *store, ItemKind kind, const char *name, const char *after, size_t most,
+                         Error *error);
 /* Every version, or the one named. Returns them; or sets `in_use` and fails, when a job still needs one. */
 json_t *store_delete_items(Store *store, ItemKind kind, const char *reference, bool *in_use, Error *error);
 
@@ -132,10 +133,12 @@ json_t *store_show_job(Store *store, int64_t id, Error *error);
 /* Newest first, of those numbered below `before`. */
 json_t *store_list_jobs(Store *store, int64_t before, bool active, size_t most, Error *error);
 /* Deletes the ended jobs that ended by this time and are not among the `keep` newest. */
-bool store_prune_jobs(Store *store, double ended_by, int64_t keep, bool dry_run, int64_t *count, Error *error);
+bool store_prune_jobs(Store *store, double ended_by, int64_t keep, bool dry_run, int64_t *count,
+                      Error *error);
 
 /* Fills `points` from the one numbered `first`. `count` is the room, and then how many there were. */
-bool store_read_points(Store *store, int64_t job, size_t first, CurvePoint *points, size_t *count, Error *error);
+bool store_read_points(Store *store, int64_t job, size_t first, CurvePoint *points, size_t *count,
+                       Error *error);
 bool store_count_points(Store *store, int64_t job, size_t *count, Error *error);
 
 /* Upkeep */

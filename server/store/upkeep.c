@@ -16,7 +16,8 @@ int store_backup(Store *store, Error *error)
         return -1;
     int file = open(path, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0) {
-        error_set(error, ERROR_LIMIT, "cannot make a backup: %s", errno == EEXIST ? "another is being made" : strerror(errno));
+        error_set(error, ERROR_LIMIT, "cannot make a backup: %s",
+                  errno == EEXIST ? "another is being made" : strerror(errno));
         return -1;
     }
     Db *db = db_open(store_path(store), false, error);
@@ -29,12 +30,14 @@ int store_backup(Store *store, Error *error)
 }
 
 #define OWNER                                                                                                \
-    "iif(role, 'job ' || owner, ifnull((SELECT name || '@' || version FROM items WHERE id = owner), 'item ' || owner))"
+    "iif(role, 'job ' || owner, ifnull((SELECT name || '@' || version FROM items WHERE id = owner), 'item "  \
+    "' || owner))"
 
 /* Each yields a line for each problem. */
 static const char *const CHECKS[] = {
     "SELECT * FROM pragma_integrity_check WHERE integrity_check != 'ok'",
-    "SELECT DISTINCT 'the arrays of ' || " OWNER " || ' are damaged' FROM parts WHERE checksum != crc32(bytes)",
+    "SELECT DISTINCT 'the arrays of ' || " OWNER
+    " || ' are damaged' FROM parts WHERE checksum != crc32(bytes)",
     "SELECT 'the arrays of ' || " OWNER " || ' are incomplete' FROM parts GROUP BY owner, role"
     " HAVING count(*) != max(position) + 1 OR sum(final) != 1",
     "SELECT DISTINCT 'there are arrays left over from ' || " OWNER " FROM parts WHERE"
@@ -44,8 +47,10 @@ static const char *const CHECKS[] = {
     "SELECT 'job ' || id || ' is inconsistent' FROM jobs WHERE NOT json_valid(request) OR"
     " (state = 'succeeded') != (summary IS NOT NULL AND json_valid(summary)) OR"
     " (state IN ('queued', 'running')) != (ended IS NULL)",
-    "SELECT 'job ' || job || ' saved a model more than once' FROM items WHERE job GROUP BY job HAVING count(*) > 1",
-    "SELECT 'the curves of job ' || job || ' have a gap' FROM curves GROUP BY job HAVING sum(count) != max(first + count)",
+    "SELECT 'job ' || job || ' saved a model more than once' FROM items WHERE job GROUP BY job HAVING "
+    "count(*) > 1",
+    "SELECT 'the curves of job ' || job || ' have a gap' FROM curves GROUP BY job HAVING sum(count) != "
+    "max(first + count)",
 };
 
 static void sql_crc32(sqlite3_context *call, int count, sqlite3_value **arguments)
@@ -60,8 +65,8 @@ static bool add_problem(json_t *problems, const char *text, Error *error)
     enum { MOST_PROBLEMS = 100 };
     Error line;
     error_set(&line, ERROR_NONE, "%s", text ?: "a row cannot be read");
-    return json_array_size(problems) >= MOST_PROBLEMS || !json_array_append_new(problems, json_string(line.message)) ||
-           fail_memory(error);
+    return json_array_size(problems) >= MOST_PROBLEMS ||
+           !json_array_append_new(problems, json_string(line.message)) || fail_memory(error);
 }
 
 static bool add_row(void *problems, sqlite3_stmt *row, Error *error)
@@ -73,7 +78,8 @@ json_t *store_check(Store *store, Error *error)
 {
     json_t *problems = json_array();
     Db *db = db_open(store_path(store), false, error);
-    bool checked = db && ((problems && !sqlite3_create_function(db_handle(db), "crc32", 1, SQLITE_UTF8, NULL, sql_crc32, NULL, NULL)) ||
+    bool checked = db && ((problems && !sqlite3_create_function(db_handle(db), "crc32", 1, SQLITE_UTF8, NULL,
+                                                                sql_crc32, NULL, NULL)) ||
                           fail_memory(error));
     for (size_t i = 0; checked && i < sizeof CHECKS / sizeof *CHECKS; i++)
         checked = db_query(db, CHECKS[i], NULL, add_row, problems, error) ||
