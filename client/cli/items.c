@@ -96,3 +96,18 @@ bool item_import(Invocation *call, Little__V1__ItemKind kind, const Bundle *arra
     json_object_set(answer, "notes", notes);
     return print_answer(call, answer, for_people) || fail_memory(error);
 }
+
+void print_names(const char *what, const json_t *names, size_t count)
+{
+    enum { SHOWN_NAMES = 40 };
+    char line[4096] = "";
+    size_t shown = 0;
+    for (size_t at = 0; shown < json_array_size(names) && shown < SHOWN_NAMES && at < sizeof line / 2;
+         shown++)
+        at += (size_t)snprintf(line + at, sizeof line - at, "%s%.255s", shown ? ", " : "",
+                               json_string_value(json_array_get(names, shown)));
+    if (shown < count)
+        say("%s: %s and %zu more", what, line, count - shown);
+    else
+        say("%s: %s", what, line);
+}

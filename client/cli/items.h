@@ -15,3 +15,5 @@ bool item_import(Invocation *call, Little__V1__ItemKind kind, const Bundle *arra
                  void (*for_people)(const json_t *item), Error *error);
 /* A line for each of the answer's `notes`. */
 void print_notes(const json_t *answer);
+/* A line with the first of `count` names. */
+void print_names(const char *what, const json_t *names, size_t count);

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-enum { SHOWN_NAMES = 40 };
-
 static void print_models(const json_t *models)
 {
     Table table = {.headings = "model|>units|>edges|storage|coding|created|from"};
@@ -25,20 +23,6 @@ static void print_models(const json_t *models)
         note("There are no models yet. 'little model import NAME FILE' adds one.");
 }
 
-static void print_names(const json_t *names, size_t units)
-{
-    char line[4096] = "";
-    size_t shown = 0;
-    for (size_t at = 0; shown < json_array_size(names) && shown < SHOWN_NAMES && at < sizeof line / 2;
-         shown++)
-        at += (size_t)snprintf(line + at, sizeof line - at, "%s%.255s", shown ? ", " : "",
-                               json_string_value(json_array_get(names, shown)));
-    if (shown < units)
-        say("Units: %s and %zu more", line, units - shown);
-    else
-        say("Units: %s", line);
-}
-
 static void print_model(const json_t *model)
 {
     say("%s@%.0f, created %s", text_at(model, "name"), number_at(model, "version"),
@@ -54,7 +38,8 @@ static void print_model(const json_t *model)
     if (edge)
         say("Strongest edge: %s → %s, weight %g", text_at(edge, "source"), text_at(edge, "target"),
             number_at(edge, "weight"));
-    print_names(json_object_get(model, "names"), (size_t)json_integer_value(json_object_get(model, "units")));
+    print_names("Units", json_object_get(model, "names"),
+                (size_t)json_integer_value(json_object_get(model, "units")));
 }
 
 static bool list(Invocation *call, Error *error)

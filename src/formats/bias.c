@@ -125,17 +125,11 @@ static bool read_archive(Archive *archive, Bundle *list, Error *error)
 
 static bool read_list(const char *path, Bundle *list, Draft *draft, Error *error)
 {
-    Input input;
-    Table table = {0};
-    Archive archive = {0};
-    bool read = input_open(&input, path, error) &&
-                (input_is_text(&input)
-                     ? table_open(&table, (Lines){.input = &input}, NULL, error) &&
-                           read_table(&table, list, draft, error)
-                     : archive_open(&archive, &input, error) && read_archive(&archive, list, error));
-    table_close(&table);
-    archive_close(&archive);
-    input_close(&input);
+    File file;
+    bool read =
+        file_open(&file, path, NULL, error) && (file.is_table ? read_table(&file.table, list, draft, error)
+                                                              : read_archive(&file.archive, list, error));
+    file_close(&file);
     return read;
 }
 

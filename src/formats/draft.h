@@ -1,9 +1,8 @@
 /* A model on its way in. The reader of a format fills in what the file says; model_read does the rest. */
 #pragma once
 
-#include "src/formats/archive.h"
+#include "src/formats/file.h"
 #include "src/formats/formats.h"
-#include "src/formats/table.h"
 #include "src/model/model.h"
 
 typedef enum {
@@ -30,7 +29,7 @@ bool read_edge_table(Table *table, bool has_header, Draft *draft, Error *error);
 bool names_edge_columns(const Row *row);
 /* Whichever of the two the table is. */
 bool read_model_table(Table *table, Draft *draft, Error *error);
-bool read_matrix_market(Input *input, Draft *draft, Error *error);
+bool read_matrix_market(File *file, Draft *draft, Error *error);
 bool read_model_archive(Archive *archive, Draft *draft, Error *error);
 
 /* From the file or number of --bias. */

@@ -30,8 +30,3 @@ bool input_read_some(Input *input, void *bytes, size_t size, size_t *count, Erro
 bool input_read(Input *input, void *bytes, size_t size, Error *error);
 /* Refuses any further bytes. A checksum is only tested on reaching the end. */
 bool input_expect_end(Input *input, Error *error);
-
-static inline bool input_is_text(const Input *input)
-{
-    return input->kind == INPUT_TEXT || input->kind == INPUT_MATRIX_MARKET;
-}

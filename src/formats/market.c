@@ -50,22 +50,14 @@ static bool read_own_comment(const char *text, Market *market, Draft *draft, Err
     return read;
 }
 
-static bool read_preamble(Lines *lines, Market *market, Draft *draft, Error *error)
+static bool read_comments(const Buffer *comments, Market *market, Draft *draft, Error *error)
 {
-    char *line = NULL;
-    size_t length = 0;
-    if (!lines_next(lines, &line, &length, error) || !read_banner(line, market, error))
-        return false;
-    for (const char *rest = NULL; lines_peek(lines, &rest, error);) {
-        rest += strspn(rest, " \t");
-        if (*rest != '%' && *rest != '\n')
-            return true;
-        if (!lines_next(lines, &line, &length, error) ||
-            (!strncmp(line, OWN_COMMENT, strlen(OWN_COMMENT)) &&
-             !read_own_comment(line + strlen(OWN_COMMENT), market, draft, error)))
-            return false;
-    }
-    return false;
+    bool read = read_banner(comments->data, market, error);
+    for (const char *line = comments->data; read && line < comments->data + comments->size;
+         line = next_text(line))
+        if (!strncmp(line, OWN_COMMENT, strlen(OWN_COMMENT)))
+            read = read_own_comment(line + strlen(OWN_COMMENT), market, draft, error);
+    return read;
 }
 
 static bool read_size(Table *table, Market *market, Draft *draft, Error *error)
@@ -174,15 +166,12 @@ static bool read_entries(Table *table, Market *market, Draft *draft, Error *erro
                           extra->line, market->entries);
 }
 
-bool read_matrix_market(Input *input, Draft *draft, Error *error)
+bool read_matrix_market(File *file, Draft *draft, Error *error)
 {
     Market market = {0};
-    Table table = {.lines.input = input};
     draft->origin = FROM_BARE_MATRIX;
-    bool read = read_preamble(&table.lines, &market, draft, error) &&
-                table_open(&table, table.lines, draft->notes, error) &&
-                read_entries(&table, &market, draft, error) && add_units(&market, draft, error);
-    table_close(&table);
+    bool read = read_comments(&file->comments, &market, draft, error) &&
+                read_entries(&file->table, &market, draft, error) && add_units(&market, draft, error);
     buffer_free(&market.names);
     buffer_free(&market.bias);
     return read;

@@ -46,17 +46,6 @@ static bool read_values(Grid *grid, Buffer *values, Error *error)
     return false;
 }
 
-static bool add_names(Bundle *bundle, const char *array, const char *cells, size_t count, Error *error)
-{
-    Buffer names = {0};
-    bool added = true;
-    for (size_t i = 0; added && i < count; i++, cells = next_text(cells))
-        added = name_append(&names, cells, error);
-    added = added && buffer_give(&names, bundle, array, ARRAY_TEXT, VECTOR(count), error);
-    buffer_free(&names);
-    return added;
-}
-
 /* Whether R could have made the column's name from the row's, by putting in dots or a leading X. */
 static bool is_mangled(const char *column, const char *row)
 {
@@ -106,7 +95,7 @@ static bool match_rows(const Grid *grid, Draft *draft, Error *error)
 {
     Bundle scratch = {0};
     Names columns = {0}, rows = {0};
-    bool matched = add_names(&scratch, "names", grid->row_names.data, draft->units, error) &&
+    bool matched = names_add(&scratch, grid->row_names.data, draft->units, error) &&
                    names_open(&rows, scratch.arrays, error) &&
                    names_open(&columns, bundle_find(draft->model, "names"), error);
     if (matched && all_mangled(&columns, &rows))
@@ -123,12 +112,12 @@ static bool match_rows(const Grid *grid, Draft *draft, Error *error)
 static bool name_units(const Grid *grid, Draft *draft, Error *error)
 {
     if (!grid->header)
-        return !grid->first || add_names(draft->model, "names", grid->row_names.data, draft->units, error);
+        return !grid->first || names_add(draft->model, grid->row_names.data, draft->units, error);
     Buffer cells = {0};
     bool named = true;
     for (size_t column = 0; named && column < grid->columns; column++)
         named = buffer_append_text(&cells, grid_column_name(grid, column), error);
-    named = named && add_names(draft->model, "names", cells.data, draft->units, error);
+    named = named && names_add(draft->model, cells.data, draft->units, error);
     buffer_free(&cells);
     return named && (!grid->first || match_rows(grid, draft, error));
 }

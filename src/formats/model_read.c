@@ -20,21 +20,13 @@ static bool read_flag(const char *flag, const char *given, double *value, Error 
 
 static bool read_file(const char *path, Draft *draft, bool *is_table, Error *error)
 {
-    Input input;
-    Table table = {0};
-    Archive archive = {0};
-    bool read = input_open(&input, path, error);
-    *is_table = input.kind == INPUT_TEXT;
-    if (read && input.kind == INPUT_MATRIX_MARKET)
-        read = read_matrix_market(&input, draft, error);
-    else if (read && *is_table)
-        read = table_open(&table, (Lines){.input = &input}, draft->notes, error) &&
-               read_model_table(&table, draft, error);
-    else
-        read = read && archive_open(&archive, &input, error) && read_model_archive(&archive, draft, error);
-    table_close(&table);
-    archive_close(&archive);
-    input_close(&input);
+    File file;
+    bool read = file_open_model(&file, path, draft->notes, error);
+    *is_table = file.input.kind == INPUT_TEXT;
+    read = read && (*is_table       ? read_model_table(&file.table, draft, error)
+                    : file.is_table ? read_matrix_market(&file, draft, error)
+                                    : read_model_archive(&file.archive, draft, error));
+    file_close(&file);
     return read && (bundle_find(draft->model, "names") || draft_number_units(draft, 0, error));
 }
 

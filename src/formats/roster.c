@@ -209,3 +209,14 @@ int32_t *roster_sort(const Roster *roster)
             order[count++] = (int32_t)places[number] - 1;
     return order;
 }
+
+bool names_add(Bundle *bundle, const char *cells, size_t count, Error *error)
+{
+    Buffer names = {0};
+    bool added = true;
+    for (size_t i = 0; added && i < count; i++, cells = next_text(cells))
+        added = name_append(&names, cells, error);
+    added = added && buffer_give(&names, bundle, "names", ARRAY_TEXT, VECTOR(count), error);
+    buffer_free(&names);
+    return added;
+}

@@ -13,6 +13,8 @@ bool name_needs_guard(const char *name);
 /* Appends the name that a cell stands for, with its NUL: x17 for 17, and otherwise the text, composed and
  * without its guard. */
 bool name_append(Buffer *names, const char *cell, Error *error);
+/* Adds the array `names`, from cells that lie end to end. */
+bool names_add(Bundle *bundle, const char *cells, size_t count, Error *error);
 
 typedef struct {
     uint32_t hash, place; /* the place is the unit's number plus 1, or 0 for none */

@@ -1,0 +1,144 @@
+/* data import, list, show and delete. */
+#include "client/cli/items.h"
+#include "client/cli/print.h"
+#include "src/formats/formats.h"
+
+#include <string.h>
+
+static const char *values_text(const json_t *data)
+{
+    if (!strcmp(text_at(data, "kind"), "inputs"))
+        return "real numbers";
+    if (!*text_at(data, "coding"))
+        return "on and off";
+    return strcmp(text_at(data, "coding"), "pm1") ? "0 and 1" : "-1 and +1";
+}
+
+static void print_contents(const json_t *data)
+{
+    const json_t *image = json_object_get(data, "image_shape"), *constant = json_object_get(data, "constant");
+    double units = number_at(data, "units");
+    say("%.0f rows of %.0f %s; the values are %s.", number_at(data, "rows"), units,
+        strcmp(text_at(data, "kind"), "inputs") ? "units" : "inputs", values_text(data));
+    if (json_array_size(image) > 1)
+        say("Each row is an image of %.0f by %.0f.", json_number_value(json_array_get(image, 0)),
+            json_number_value(json_array_get(image, 1)));
+    if (json_object_get(data, "names"))
+        print_names("Names", json_object_get(data, "names"), (size_t)units);
+    if (json_object_get(data, "class_names"))
+        print_names("Classes", json_object_get(data, "class_names"), (size_t)number_at(data, "classes"));
+    else if (json_object_get(data, "classes"))
+        say("The labels run up to %.0f, so there are %.0f classes.", number_at(data, "classes") - 1,
+            number_at(data, "classes"));
+    if (json_array_size(constant))
+        print_names("Units that never change", constant, json_array_size(constant));
+    print_notes(data);
+}
+
+static void print_imported(const json_t *data)
+{
+    printf("Imported %s@%.0f: ", text_at(data, "name"), number_at(data, "version"));
+    print_contents(data);
+}
+
+static void print_shown(const json_t *data)
+{
+    say("%s@%.0f, created %s", text_at(data, "name"), number_at(data, "version"),
+        date_text(number_at(data, "created")).text);
+    print_contents(data);
+}
+
+static void print_list(const json_t *sets)
+{
+    Table table = {.headings = "data|>rows|>units|values|>classes|created"};
+    for (size_t i = 0; i < json_array_size(sets); i++) {
+        const json_t *data = json_array_get(sets, i);
+        table_cell(&table, "%s@%.0f", text_at(data, "name"), number_at(data, "version"));
+        table_cell(&table, "%.0f", number_at(data, "rows"));
+        table_cell(&table, "%.0f", number_at(data, "units"));
+        table_cell(&table, "%s", values_text(data));
+        table_cell(&table, "%.0lld", json_integer_value(json_object_get(data, "classes")));
+        table_cell(&table, "%s", date_text(number_at(data, "created")).text);
+    }
+    if (table.count)
+        table_print(&table);
+    else
+        note("There are no data sets yet. 'little data import NAME FILE' adds one.");
+}
+
+static bool import(Invocation *call, Error *error)
+{
+    DataOptions options = {
+        .labels = option_text(call, "labels"),
+        .units_in = option_text(call, "units-in"),
+        .array = option_text(call, "array"),
+        .inputs = option_given(call, "inputs"),
+    };
+    Bundle data = {0};
+    json_t *notes = json_array();
+    bool imported = data_read(call->arguments[1], &options, &data, notes, error) &&
+                    item_import(call, LITTLE__V1__ITEM_KIND__DATA, &data, notes, print_imported, error);
+    bundle_free(&data);
+    json_decref(notes);
+    return imported;
+}
+
+static bool list(Invocation *call, Error *error)
+{
+    return print_answer(call, items_list(call, LITTLE__V1__ITEM_KIND__DATA, error), print_list);
+}
+
+static bool show(Invocation *call, Error *error)
+{
+    return print_answer(call, item_get(call, LITTLE__V1__ITEM_KIND__DATA, error), print_shown);
+}
+
+static bool erase(Invocation *call, Error *error)
+{
+    return items_delete(call, LITTLE__V1__ITEM_KIND__DATA, error);
+}
+
+static const Option IMPORT_OPTIONS[] = {
+    {"labels", OPTION_TEXT, "FILE", "The class of each row: a file, or a column or array of the data", NULL},
+    {"units-in", OPTION_CHOICE, "columns|rows", "Which way the table lies", NULL},
+    {"array", OPTION_TEXT, "NAME", "Which array of a .npz file has the values", NULL},
+    {"inputs", OPTION_FLAG, NULL, "The values are real inputs, not states, though they have no labels", NULL},
+    {0},
+};
+
+const Command DATA_IMPORT = {
+    .name = "data import",
+    .arguments = "NAME FILE",
+    .summary = "Store a recording, or inputs to classify",
+    .details =
+        "FILE is a table of 0 and 1, -1 and +1, or TRUE and FALSE; one string of bits a line; or real-valued "
+        "inputs. It may be text, .npy, .npz or IDX, and gzipped. Little says back what it understood.",
+    .example = "little data import spikes spikes.npz --units-in rows\n"
+               "little data import digits images-idx3-ubyte.gz --labels labels-idx1-ubyte.gz",
+    .options = {IMPORT_OPTIONS},
+    .run = import,
+};
+
+const Command DATA_LIST = {
+    .name = "data list",
+    .summary = "List the stored data sets",
+    .example = "little data list",
+    .run = list,
+};
+
+const Command DATA_SHOW = {
+    .name = "data show",
+    .arguments = "NAME",
+    .summary = "Describe a data set",
+    .example = "little data show spikes",
+    .run = show,
+};
+
+const Command DATA_DELETE = {
+    .name = "data delete",
+    .arguments = "NAME",
+    .summary = "Delete a data set",
+    .details = "NAME deletes every version, and NAME@2 only the second.",
+    .example = "little data delete spikes",
+    .run = erase,
+};

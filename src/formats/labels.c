@@ -1,0 +1,187 @@
+/* The class of each sample: from a column, an array or a file of its own. */
+#include "src/formats/grid.h"
+#include "src/formats/notes.h"
+#include "src/formats/number.h"
+#include "src/formats/samples.h"
+#include "src/model/dataset.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+bool label_list_add(LabelList *list, const char *cell, Error *error)
+{
+    int32_t label = 0;
+    double number = 0;
+    if (!*cell || is_one_of(cell, "na nan"))
+        return fail(error, ERROR_INPUT, "the label is missing");
+    if (!is_whole_number(cell, &(uint64_t){0}) && number_parse(cell, &number, NULL) &&
+        number != floor(number))
+        return fail(error, ERROR_INPUT, "the label %.40s is neither a whole number nor a name", cell);
+    NumberText negative = number < 0 ? number_text(number) : (NumberText){""}; /* so that -1.0 is -1 */
+    return roster_add(&list->classes, number < 0 ? negative.text : cell, &label, error) &&
+           (list->classes.count <= DATASET_MAX_CLASSES ||
+            fail(error, ERROR_LIMIT, "there are more classes than the limit of %d", DATASET_MAX_CLASSES)) &&
+           buffer_append(&list->labels, &label, sizeof label, error);
+}
+
+bool label_list_give(LabelList *list, Bundle *data, Error *error)
+{
+    const Roster *classes = &list->classes;
+    int32_t *order = roster_sort(classes), *renumbered = calloc(classes->count + 1, sizeof *renumbered);
+    uint64_t number = 0;
+    Buffer names = {0};
+    bool given = (order && renumbered) || fail_memory(error);
+    bool numbered = given && classes->numbered == classes->count &&
+                    (!classes->count ||
+                     (is_whole_number(roster_cell(classes, (size_t)order[classes->count - 1]), &number) &&
+                      number < DATASET_MAX_CLASSES));
+    for (size_t place = 0; given && place < classes->count; place++) {
+        const char *name = roster_cell(classes, (size_t)order[place]);
+        renumbered[order[place]] = (int32_t)(numbered && is_whole_number(name, &number) ? number : place);
+        given = buffer_append_text(&names, name, error);
+    }
+    int32_t *labels = (int32_t *)list->labels.data;
+    size_t count = list->labels.size / sizeof *labels;
+    for (size_t row = 0; given && row < count; row++)
+        labels[row] = renumbered[labels[row]];
+    given = given && buffer_give(&list->labels, data, "labels", ARRAY_I32, VECTOR(count), error) &&
+            (numbered || buffer_give(&names, data, "class_names", ARRAY_TEXT, VECTOR(classes->count), error));
+    buffer_free(&names);
+    free(renumbered);
+    free(order);
+    return given;
+}
+
+void label_list_free(LabelList *list)
+{
+    roster_free(&list->classes);
+    buffer_free(&list->labels);
+}
+
+/* The place of the only 1 among zeros, or else NaN. */
+static double from_one_hot(const double *row, size_t width)
+{
+    size_t place = 0, ones = 0, zeros = 0;
+    for (size_t column = 0; column < width; column++) {
+        zeros += row[column] == 0;
+        if (row[column] == 1) {
+            place = column;
+            ones++;
+        }
+    }
+    return ones == 1 && zeros + 1 == width ? (double)place : NAN;
+}
+
+static bool add_array(LabelList *list, const Array *array, Error *error)
+{
+    size_t length = array_length(array),
+           width = array->shape.rank == 2 && array->shape.size[0] > 1 ? array->shape.size[1] : 1;
+    const char *text = array->data;
+    if (array->shape.rank > 2 || (array->type == ARRAY_TEXT && width > 1))
+        return fail(error, ERROR_INPUT, "the labels must be one row or column, or one-hot rows");
+    for (size_t at = 0; at < length; at += width) {
+        const double *numbers = array->type == ARRAY_TEXT ? NULL : (const double *)array->data + at;
+        double number = !numbers ? 0 : width > 1 ? from_one_hot(numbers, width) : *numbers;
+        if (width > 1 && isnan(number))
+            return fail(error, ERROR_INPUT, "row %zu of the labels is not one-hot", at / width + 1);
+        if (!label_list_add(list, numbers ? number_text(number).text : text, error))
+            return fail(error, error->kind, "row %zu: %s", at / width + 1, error->message);
+        text = numbers ? text : next_text(text);
+    }
+    return true;
+}
+
+bool read_label_array(Archive *archive, Member *member, Bundle *data, Error *error)
+{
+    Bundle raw = {0};
+    LabelList list = {0};
+    ArrayType type = npy_stored_type(&member->header) == ARRAY_TEXT ? ARRAY_TEXT : ARRAY_F64;
+    bool read = archive_read(archive, member, type, &raw, "labels", error) &&
+                add_array(&list, raw.arrays, error) && label_list_give(&list, data, error);
+    label_list_free(&list);
+    bundle_free(&raw);
+    return read;
+}
+
+static bool read_archive(Archive *archive, Bundle *data, Error *error)
+{
+    Member *member = archive->count == 1 ? archive->members : archive_find(archive, "labels label y Y");
+    return member ? read_label_array(archive, member, data, error)
+                  : fail(error, ERROR_INPUT, "no array is called 'labels'; the file has: %s",
+                         archive_unused(archive).text);
+}
+
+/* The row's label, after any row number. Words that only spaces part, as in Ankle boot, are one label. */
+static bool append_label(const Table *table, const Row *row, Buffer *cells, Error *error)
+{
+    size_t first = row->count > 1 && (table->separator != ' ' || is_value(row->cells[0]));
+    if (row->count > first + 1 && (table->separator != ' ' || first))
+        return fail(error, ERROR_INPUT, "line %zu has %zu columns, but should have one label", row->line,
+                    row->count);
+    for (size_t column = first; column < row->count; column++)
+        if (!buffer_append(cells, row->cells[column], strlen(row->cells[column]), error) ||
+            !buffer_append(cells, column + 1 < row->count ? " " : "", 1, error))
+            return false;
+    return true;
+}
+
+static bool read_cells(Table *table, Buffer *cells, size_t *count, Error *error)
+{
+    if (table->head_is_all && table->head_count == 1) {
+        for (; *count < table->head->count; ++*count)
+            if (!buffer_append_text(cells, table->head->cells[*count], error))
+                return false;
+        return true;
+    }
+    for (const Row *row = NULL; table_next(table, &row, error); ++*count) {
+        if (!row)
+            return true;
+        if (!append_label(table, row, cells, error))
+            return false;
+    }
+    return false;
+}
+
+/* One label too many is a header, if it is a word that never comes again or pandas' corner and 0. */
+static bool starts_with_header(const Table *table, const Buffer *cells, size_t count, Shape shape)
+{
+    if (count == shape.size[0] ||
+        (count != shape.size[0] + 1 && (shape.rank != 2 || count != shape.size[1] + 1)))
+        return false;
+    if (!*table->first_rows->cells[0])
+        return true;
+    for (const char *cell = next_text(cells->data); cell < cells->data + cells->size; cell = next_text(cell))
+        if (!strcmp(cell, cells->data))
+            return false;
+    return !is_value(cells->data);
+}
+
+static bool read_table(Table *table, Shape shape, Bundle *data, Error *error)
+{
+    Buffer cells = {0};
+    LabelList list = {0};
+    size_t count = 0;
+    bool read = read_cells(table, &cells, &count, error);
+    const char *cell = cells.data;
+    if (read && starts_with_header(table, &cells, count, shape)) {
+        cell = next_text(cell);
+        count--;
+    }
+    for (size_t row = 0; read && row < count; row++, cell = next_text(cell))
+        read = label_list_add(&list, cell, error) ||
+               fail(error, error->kind, "row %zu: %s", row + 1, error->message);
+    read = read && label_list_give(&list, data, error);
+    label_list_free(&list);
+    buffer_free(&cells);
+    return read;
+}
+
+bool read_label_file(const char *path, Shape shape, Bundle *data, Error *error)
+{
+    File file;
+    bool read =
+        file_open(&file, path, NULL, error) && (file.is_table ? read_table(&file.table, shape, data, error)
+                                                              : read_archive(&file.archive, data, error));
+    file_close(&file);
+    return read || fail_in(path, error);
+}
