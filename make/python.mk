@@ -15,7 +15,7 @@ wheel: $(WHEEL)
 test: test-python
 test-python: $(WHEEL) all
 	PATH="$(abspath $(BUILD)):$$PATH" PYTHONPATH=$(abspath $(BUILD))/python/unpacked \
-	    $(PYTHON) -B -m pytest --quiet -p no:cacheprovider tests/python
+	    $(PYTHON) -B -m pytest --quiet --tb=short -p no:cacheprovider tests/python
 
 lint: lint-types
 lint-types:

@@ -4,8 +4,7 @@
 
 #include <math.h>
 #include <string.h>
-
-enum { SHOWN_CONNECTIONS = 15, SHOWN_UNITS = 5 };
+#include <sys/param.h>
 
 static const Option GRAD_OPTIONS[] = {
     {"along", OPTION_TEXT, "FILE", "A direction, as a model file; gives the derivative along it", NULL},
@@ -43,50 +42,67 @@ static bool prepare(Invocation *call, Submission *submission, Error *error)
     return added;
 }
 
-/* Returns whether the gradient could as well be 0. */
-static bool add_gradient(Table *table, const json_t *row, bool exact)
+/* One number of decimals for a whole table, so that its points line up: enough for the last row and its
+ * error, or six digits of an exact first row. Negative where exponents read better. */
+static int table_decimals(const json_t *rows, size_t count, bool exact)
 {
-    double value = number_at(row, "value"), standard_error = number_at(row, "stderr");
-    bool faint = !exact && fabs(value) < 2 * standard_error;
-    table_cell(table, "%+.*g", exact ? 6 : 4, value);
-    if (!exact) {
-        table_cell(table, "%.2g", standard_error);
-        table_cell(table, "%s", faint ? "*" : "");
-    }
-    return faint;
+    double largest = fabs(number_at(json_array_get(rows, 0), "value"));
+    double finest =
+        exact ? largest / 1e4 : fmax(number_at(json_array_get(rows, count - 1), "stderr"), largest / 1e5);
+    double decimals = 1 - floor(log10(finest));
+    return decimals >= 0 && decimals <= 9 ? (int)decimals : -1;
 }
 
-static bool print_connections(const json_t *top, bool exact)
+static void name_connection(Table *table, const json_t *row)
 {
-    Table table = {.headings =
-                       exact ? "connection|>weight|>gradient" : "connection|>weight|>gradient|>std. error|"};
-    bool faint = false;
-    for (size_t i = 0; i < json_array_size(top) && i < SHOWN_CONNECTIONS; i++) {
-        const json_t *row = json_array_get(top, i);
-        table_cell(&table, "%s → %s", text_at(row, "source"), text_at(row, "target"));
-        table_cell(&table, "%.4g", number_at(row, "weight"));
-        faint |= add_gradient(&table, row, exact);
-    }
-    if (table.count) {
-        putchar('\n');
-        table_print(&table);
-    }
-    return faint;
+    table_cell(table, "%s → %s", text_at(row, "source"), text_at(row, "target"));
+    table_cell(table, "%.4g", number_at(row, "weight"));
 }
 
-static bool print_biases(const json_t *top, bool exact)
+static void name_unit(Table *table, const json_t *row)
 {
-    Table table = {.headings = exact ? "bias of|>gradient" : "bias of|>gradient|>std. error|"};
-    bool faint = false;
-    for (size_t i = 0; i < json_array_size(top) && i < SHOWN_UNITS; i++) {
-        table_cell(&table, "%s", text_at(json_array_get(top, i), "unit"));
-        faint |= add_gradient(&table, json_array_get(top, i), exact);
+    table_cell(table, "%s", text_at(row, "unit"));
+}
+
+typedef struct {
+    const char *key, *headings;
+    size_t most_rows;
+    void (*name_row)(Table *table, const json_t *row);
+} Ranking;
+
+static const Ranking CONNECTIONS = {"top", "connection|>weight", 15, name_connection};
+static const Ranking BIASES = {"top_units", "bias of", 5, name_unit};
+
+/* Returns whether it marked a gradient that could as well be 0. */
+static bool print_ranking(const Ranking *ranking, const json_t *summary, bool exact)
+{
+    const json_t *rows = json_object_get(summary, ranking->key);
+    size_t count = MIN(json_array_size(rows), ranking->most_rows);
+    if (!count)
+        return false;
+    char headings[64];
+    snprintf(headings, sizeof headings, "%s|>gradient%s", ranking->headings, exact ? "" : "|>std. error|");
+    Table table = {.headings = headings};
+    int decimals = table_decimals(rows, count, exact);
+    bool any_faint = false;
+    for (size_t i = 0; i < count; i++) {
+        const json_t *row = json_array_get(rows, i);
+        double value = number_at(row, "value"), standard_error = number_at(row, "stderr");
+        ranking->name_row(&table, row);
+        table_cell(&table, decimals < 0 ? "%+.*e" : "%+.*f", decimals < 0 ? 3 : decimals, value);
+        if (exact)
+            continue;
+        bool faint = fabs(value) < 2 * standard_error;
+        if (isnan(standard_error))
+            table_cell(&table, "unknown");
+        else
+            table_cell(&table, decimals < 0 ? "%.*e" : "%.*f", decimals < 0 ? 1 : decimals, standard_error);
+        table_cell(&table, "%s", faint ? "*" : "");
+        any_faint |= faint;
     }
-    if (table.count) {
-        putchar('\n');
-        table_print(&table);
-    }
-    return faint;
+    putchar('\n');
+    table_print(&table);
+    return any_faint;
 }
 
 static void print_run(const json_t *summary, bool exact)
@@ -111,8 +127,8 @@ static void print(const LittleResult *result)
     say("Long-run average of the cost: %s", estimate_text(json_object_get(summary, "cost")).text);
     if (derivative)
         say("Its derivative along the direction: %s", estimate_text(derivative).text);
-    bool faint = print_connections(json_object_get(summary, "top"), exact);
-    faint |= print_biases(json_object_get(summary, "top_units"), exact);
+    bool faint = print_ranking(&CONNECTIONS, summary, exact);
+    faint |= print_ranking(&BIASES, summary, exact);
     if (faint)
         puts("\n* Within two standard errors of 0.");
     putchar('\n');

@@ -77,7 +77,7 @@ def test_streams_the_gradient_of_a_dense_1024_unit_model(client):
     # With no connections the answer is known: d mean / d w[i, j] = p[i] (1 - p[i]) p[j] / n.
     on = np.linspace(0.2, 0.8, 1024)
     model = little.Model(np.zeros((1024, 1024)), np.log(on / (1 - on)))
-    gradient = client.gradient(model, "mean", estimator="spmvd", seed=1, relative_error=0.1, burn_in=2, horizon=2)
+    gradient = client.gradient(model, "mean", estimator="spmvd", seed=1, relative_error=0.1)
     truth = np.outer(on * (1 - on), on) / 1024
     assert gradient.weights.shape == gradient.weights_stderr.shape == (1024, 1024)
     assert np.linalg.norm(gradient.weights - truth) < 0.1 * np.linalg.norm(truth)

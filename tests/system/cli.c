@@ -32,9 +32,9 @@ Test(cli, one_daemon_starts_however_many_ask_at_once)
     Outcome pids = shell("for i in 1 2 3 4 5 6; do little daemon start --json || echo failed & done | "
                          "cut -d, -f1 | sort | uniq -c");
     cr_expect(strstr(pids.out, " 6 {\"pid\""), "%s%s", pids.out, pids.err);
-    cr_expect(json_is_true(json_at(little_json("daemon stop"), "stopped")));
+    cr_expect_eq(json_at(little_json("daemon stop"), "stopped"), json_true());
     cr_expect_eq(shell("flock -n home/little.lock true").status, 0, "it is still on its way out");
-    cr_expect(json_is_false(json_at(little_json("daemon stop"), "stopped")));
+    cr_expect_eq(json_at(little_json("daemon stop"), "stopped"), json_false());
 }
 
 Test(cli, a_killed_daemon_is_replaced_and_a_named_one_is_not)
@@ -129,7 +129,7 @@ Test(cli, request_ids_pages_pruning_and_backups)
     cr_assert_eq(sandbox_stop_daemon(SIGTERM), 0);
     shell("rm home/*; cp copy.db home/little.db");
     sandbox_start_daemon("");
-    cr_expect(json_is_true(json_at(little_json("daemon check"), "sound")));
+    cr_expect_eq(json_at(little_json("daemon check"), "sound"), json_true());
     cr_expect_eq(json_array_size(little_json("job list --all")), 4);
 }
 

@@ -70,11 +70,11 @@ Test(grad, along_a_file_is_the_gradients_dot_product)
     import_pair();
     write_file("direction.csv", "source,target,weight\na,b,3\nb,a,0.5\n");
     const json_t *whole = little_json("grad pair --cost b --estimator exact");
-    cr_assert_str_eq(json_text_at(whole, "top.0.source"), "a");
+    cr_assert_str_eq(json_text_at(whole, "top.0.source"), "b");
     expect_within_error(
         json_at(little_json("grad pair --cost b --along direction.csv --estimator spmvd --seed 1"),
                 "derivative"),
-        3 * json_number_at(whole, "top.0.value") + 0.5 * json_number_at(whole, "top.1.value"));
+        0.5 * json_number_at(whole, "top.0.value") + 3 * json_number_at(whole, "top.1.value"));
 }
 
 Test(grad, a_cost_file_is_the_same_as_its_expression)
@@ -107,10 +107,10 @@ Test(grad, grpcurl_needs_no_proto_file)
         cr_skip_test("grpcurl is not on PATH");
     import_yeast();
     cr_expect(
-        strstr(shell("grpcurl -plaintext -unix $LITTLE_HOME/little.sock list").out, "little.v1.Little"));
+        strstr(shell("grpcurl -plaintext unix://$LITTLE_HOME/little.sock list").out, "little.v1.Little"));
     Outcome call =
-        shell("grpcurl -plaintext -unix -d '{\"model\": \"yeast\", \"cost\": \"Cdh1 * Sic1 * (sum == 2)\", "
-              "\"estimator\": \"exact\"}' $LITTLE_HOME/little.sock little.v1.Little/EstimateGradient");
+        shell("grpcurl -plaintext -d '{\"model\": \"yeast\", \"cost\": \"Cdh1 * Sic1 * (sum == 2)\", "
+              "\"estimator\": \"exact\"}' unix://$LITTLE_HOME/little.sock little.v1.Little/EstimateGradient");
     cr_assert_eq(call.status, 0, "%s", call.err);
     cr_expect_float_eq(json_number_at(call.json, "cost.value"), 0.123373, 1e-6);
     cr_expect_eq(json_array_size(json_at(call.json, "weights")), 40);

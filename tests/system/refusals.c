@@ -25,12 +25,12 @@ Test(refusals, bad_models)
     write_file("ragged.txt", "0 1 2 3\n1 0 2\n2 2 0 1\n3 1 1 0\n");
     write_file("oblong.txt", "0 1 2 3 4\n1 0 2 3 4\n");
     write_file("nan.txt", "0 NaN\n1 0\n");
-    write_file("square.txt", "0 1\n1 0\n");
+    write_file("square.txt", "0 0.5\n0.5 0\n");
     write_file("bias.txt", "1\n2\n3\n");
     little_refuses("model import bad ragged.txt --rows target", "line 2");
     little_refuses("model import bad oblong.txt --rows target", "square");
     little_refuses("model import bad nan.txt --rows target", "NaN");
-    little_refuses("model import bad square.txt --bias bias.txt", "3 ");
+    little_refuses("model import bad square.txt --layout matrix --bias bias.txt", "3 ");
     expect_no_harm();
 }
 
