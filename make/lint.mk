@@ -15,7 +15,7 @@ lint-tidy: $(C_SOURCES:%.c=$(BUILD)/%.tidy)
 .SECONDEXPANSION:
 $(BUILD)/%.tidy: %.c $(C_HEADERS) .clang-tidy proto/little.proto | $$(GENERATED_HEADERS)
 	@mkdir -p $(@D)
-	@echo clang-tidy $<
+	$(call announce,clang-tidy $<)
 	@clang-tidy --quiet $< -- $(CPPFLAGS) $(filter -std=% -m%,$(CFLAGS)) -fno-caret-diagnostics
 	@touch $@
 
