@@ -3,10 +3,11 @@
 #include "client/cli/print.h"
 #include "proto/wire/message.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <sys/pidfd.h>
 #include <unistd.h>
+
+enum { STOP_SECONDS = 90 };
 
 static const Little__V1__Empty NOTHING = LITTLE__V1__EMPTY__INIT;
 
@@ -65,11 +66,13 @@ static bool shut_down(Invocation *call, Error *error)
     little_free(reply);
     little_disconnect(call->client);
     call->client = NULL;
-    if (process.fd >= 0) {
-        TEMP_FAILURE_RETRY(poll(&process, 1, reply ? -1 : 0));
-        close(process.fd);
-    }
-    return reply;
+    if (process.fd < 0)
+        return reply;
+    bool stopped =
+        reply && (poll(&process, 1, STOP_SECONDS * 1000) > 0 ||
+                  fail(error, ERROR_FAILED, "the daemon is still stopping after %d s", STOP_SECONDS));
+    close(process.fd);
+    return stopped;
 }
 
 static bool stop(Invocation *call, Error *error)

@@ -152,7 +152,7 @@ ShortText duration_text(double seconds)
     if (seconds < 0.0995)
         return short_text("%.*f ms", seconds < 0.001, seconds * 1000);
     if (seconds < 59.5)
-        return short_text("%.*f s", seconds < 10 ? 2 : 0, seconds);
+        return short_text("%.*f s", seconds < 10 && seconds != floor(seconds) ? 2 : 0, seconds);
     double whole = round(seconds);
     if (whole < 3600)
         return short_text("%.0f min %.0f s", floor(whole / 60), fmod(whole, 60));

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { REMINDER_SECONDS = 1 };
+
 /* Closes the stream. */
 static void *only_reply(LittleStream *stream, bool sent, Error *error)
 {
@@ -134,10 +136,17 @@ bool little_wait(LittleClient *client, int64_t job, LittleWatcher *watcher, void
 {
     Little__V1__JobQuery query = job_query(job);
     LittleStream *stream = little_stream_ask(client, "WatchJob", &query, error);
-    for (Little__V1__JobEvent *event; stream && (event = little_stream_receive(stream, error));) {
-        if (watcher)
+    Little__V1__JobEvent *event = stream ? little_stream_receive(stream, error) : NULL;
+    while (event) {
+        if (watcher) {
             watcher(context, event);
+            Little__V1__JobEvent reminder = *event;
+            reminder.n_points = 0;
+            while (!little_stream_ready(stream, REMINDER_SECONDS))
+                watcher(context, &reminder);
+        }
         little_free(event);
+        event = little_stream_receive(stream, error);
     }
     little_stream_close(stream);
     return error->kind == ERROR_NONE;

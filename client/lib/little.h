@@ -48,6 +48,7 @@ typedef struct {
 /* `arrays` may be NULL; JobPart in little.proto has their names. Returns once the job is safely stored. */
 Little__V1__Job *little_submit(LittleClient *client, const Little__V1__JobRequest *request,
                                const Bundle *arrays, Error *error);
+/* Hears of each event, and once a second in a silence of the job as it last stood. */
 typedef void LittleWatcher(void *context, const Little__V1__JobEvent *event);
 /* Returns when the job has ended, in whichever state. `watcher` may be NULL. */
 bool little_wait(LittleClient *client, int64_t job, LittleWatcher *watcher, void *context, Error *error);

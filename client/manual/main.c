@@ -29,7 +29,7 @@ static void print_manual(const Command *command)
             print_escaped(option->help, "");
             puts(".\n");
         }
-    puts("```");
+    puts("For example:\n\n```");
     print_escaped(command->example, "");
     puts("\n```\n");
 }

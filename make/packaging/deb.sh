@@ -6,12 +6,12 @@ packaging=$(realpath "$(dirname "$0")")
 cd "$1"
 root=debian/little
 
+mkdir $root/DEBIAN
 strip --strip-unneeded $root/usr/bin/* $root/usr/lib/*.so.0
 gzip -9n $root/usr/share/man/man1/*
 echo 'Source: little' >debian/control
 depends=$(dpkg-shlibdeps -O $root/usr/bin/* $root/usr/lib/*.so.0)
 
-mkdir $root/DEBIAN
 sed -e "s/@VERSION@/$2/" -e "s/@ARCHITECTURE@/$(dpkg --print-architecture)/" \
     -e "s/@SIZE@/$(du -sk $root | cut -f1)/" -e "s/@DEPENDS@/${depends#shlibs:Depends=}/" \
     "$packaging/control" >$root/DEBIAN/control
