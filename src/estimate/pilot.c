@@ -114,6 +114,14 @@ static double samples_foreseen(const Settings *settings, const Trial *trial)
     return fmin(samples_for_accuracy(settings, trial->variance, trial->signal), samples_in_budget(settings, trial));
 }
 
+/* A slow mode that linear response does not show is a passage between basins. The adjoint estimator sees
+ * it only through the rare paths that cross, on which its values are huge. */
+static bool crosses_basins(const Pilot *pilot)
+{
+    size_t time = (size_t)pilot->mixing.collective / 2;
+    return time > 10 && (time >= pilot->response.depth || pilot->response.late[time] < 0.1);
+}
+
 RoundEnd pilot_try(Pilot *pilot, const Estimator *estimator, Trial *trial, Error *error)
 {
     if (estimator->needs_out_edges && !network_list_out_edges(&pilot->problem->network, error))
@@ -127,7 +135,7 @@ RoundEnd pilot_try(Pilot *pilot, const Estimator *estimator, Trial *trial, Error
     if (end == ROUND_DONE)
         end = run_trial(pilot, &round, trial, error);
     if (end == ROUND_DONE && reach)
-        trial->wild = horizon_for(pilot, trial->residual, samples_foreseen(pilot->settings, trial)) > reach;
+        trial->wild = crosses_basins(pilot) || horizon_for(pilot, trial->residual, samples_foreseen(pilot->settings, trial)) > reach;
     if (getenv("DEBUG"))
         fprintf(stderr, "trial %s H=%zu reach=%zu wild=%d var/sig=%.3g work=%.3g res=%.3g pool work %.3g\n", estimator->name,
                 round.plan.sampling.horizon, reach, trial->wild, trial->variance / trial->signal, trial->work, trial->residual.power, pilot->ensemble.pool->work);

@@ -11,10 +11,13 @@ double cost_changes(const Pilot *pilot, double samples)
     const Cost *cost = &pilot->problem->cost;
     if (cost->expression)
         return pilot->batches.counts->rest_changes * samples / pilot->batches.gradient->samples;
+    /* A unit that copies another faithfully has no variance of its own, yet changes as often. */
     double chance = 0;
-    for (size_t unit = 0; unit < cost->units; unit++)
+    for (size_t unit = 0; unit < cost->units; unit++) {
+        double mean = pilot->mixing.unit_mean[unit], time = fmax(pilot->mixing.unit_time[unit], 2);
         if (pilot->response.direct[unit] != 0 && !pilot->problem->network.clamp[unit])
-            chance += 2 * pilot->response.variance[unit];
+            chance += 2 * fmax(pilot->response.variance[unit], mean * (1 - mean) / time);
+    }
     return chance * samples;
 }
 
