@@ -32,3 +32,5 @@ $(BUILD)/littled: $(BUILD)/server/main.o $(SERVER_OBJECTS) $(BUILD)/libwire.a $(
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(LDLIBS) -o $@
 
 all: $(BUILD)/littled
+
+$(BUILD)/unit-tests: $(addprefix $(BUILD)/server/,common/threads.o jobs/cores.o jobs/crew.o)

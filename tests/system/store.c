@@ -1,0 +1,159 @@
+/* What the daemon keeps. */
+#include "tests/support/calls.h"
+#include "tests/support/examples.h"
+#include "tests/support/sandbox.h"
+
+#include <criterion/criterion.h>
+#include <signal.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+#define EXACT "'model': 'pair', 'cost': 'b', 'estimator': 'exact'"
+
+TestSuite(store, .init = sandbox_open_empty, .fini = sandbox_close, .timeout = 60);
+
+static void change_store(const char *sql)
+{
+    sqlite3 *db = NULL;
+    cr_assert(!sqlite3_open("home/little.db", &db) && !sqlite3_exec(db, sql, NULL, NULL, NULL), "%s",
+              sqlite3_errmsg(db));
+    sqlite3_close(db);
+}
+
+static json_t *problems(void)
+{
+    return json_at(call_ok("CheckStore", "{}"), "problems");
+}
+
+Test(store, a_version_is_never_used_twice)
+{
+    sandbox_start_daemon("");
+    import_pair();
+    import_pair();
+    call_ok("EstimateGradient", "{" EXACT "}");
+    cr_expect_eq(json_array_size(json_at(call_ok("DeleteItem", "{'name': 'pair@2'}"), "items")), 1);
+    cr_expect_eq(json_number_at(call_ok("GetItem", "{'name': 'pair'}"), "version"), 1);
+    import_pair();
+    cr_expect_eq(json_number_at(call_ok("GetItem", "{'name': 'pair'}"), "version"), 3);
+    call_fails(GRPC_NOT_FOUND, "pair@2", "RerunJob", "{'job': 1}");
+    call_fails(GRPC_NOT_FOUND, "data set", "GetItem", "{'name': 'pair', 'kind': 'DATA'}");
+    cr_expect_eq(json_array_size(json_at(call_ok("DeleteItem", "{'name': 'pair'}"), "items")), 2);
+    call_fails(GRPC_NOT_FOUND, "pair", "DeleteItem", "{'name': 'pair'}");
+    cr_expect_eq(json_array_size(problems()), 0);
+}
+
+static size_t count_by_pages(const char *method, const char *field, int page_size)
+{
+    size_t count = 0;
+    const char *token = "";
+    do {
+        json_t *page = call_ok(method, "{'page_size': %d, 'page_token': '%s'}", page_size, token);
+        count += json_array_size(json_at(page, field));
+        token = json_text_at(page, "next_page_token");
+    } while (*token);
+    return count;
+}
+
+Test(store, pages_have_every_row_once_and_fit_a_reply)
+{
+    enum { JOBS = 6 };
+    static char cost[900000] = "b";
+    memset(cost + 1, ' ', sizeof cost - 2);
+    sandbox_start_daemon("");
+    for (int i = 0; i < JOBS; i++) {
+        import_pair();
+        call_ok("EstimateGradient", "{'model': 'pair', 'cost': '%s', 'estimator': 'exact'}", cost);
+    }
+    for (int size = 1; size <= JOBS + 1; size++)
+        cr_expect_eq(count_by_pages("ListItems", "items", size), JOBS);
+    cr_expect_eq(count_by_pages("ListJobs", "jobs", 1), JOBS);
+    cr_expect_eq(count_by_pages("ListJobs", "jobs", 100), JOBS);
+    call_fails(GRPC_INVALID_ARGUMENT, "page_token", "ListJobs", "{'page_token': 'x'}");
+}
+
+Test(store, pruning_spares_models_and_active_jobs_and_never_reuses_a_number)
+{
+    sandbox_start_daemon("--threads 1");
+    import_pair();
+    int active = start_long_job();
+    for (int i = 0; i < 3; i++)
+        await_state(submit(EXACT), "succeeded");
+    call_fails(GRPC_INVALID_ARGUMENT, "which jobs", "PruneJobs", "{}");
+    cr_expect_eq(json_number_at(call_ok("PruneJobs", "{'older_than': 3600}"), "jobs"), 0);
+    cr_expect_eq(json_number_at(call_ok("PruneJobs", "{'keep': 0, 'dry_run': true}"), "jobs"), 3);
+    cr_expect_eq(json_number_at(call_ok("PruneJobs", "{'keep': 1}"), "jobs"), 2);
+    cr_expect_str_eq(job_state(4), "succeeded");
+    cr_expect_eq(json_number_at(call_ok("PruneJobs", "{'older_than': 0}"), "jobs"), 1);
+    cr_expect_str_eq(job_state(active), "running");
+    sandbox_stop_daemon(SIGKILL);
+    sandbox_start_daemon("--threads 1");
+    cr_expect_eq(submit(EXACT), 5);
+    cr_expect_eq(json_array_size(problems()), 0);
+}
+
+Test(store, a_backup_is_a_store)
+{
+    sandbox_start_daemon("");
+    import_pair();
+    json_t *summary = lasting_summary(submit(EXACT));
+    little_json("daemon backup copy.db");
+    sandbox_stop_daemon(SIGKILL);
+    shell("rm -r home && mkdir home && install -m 644 copy.db home/little.db");
+    sandbox_start_daemon("");
+    cr_expect(json_equal(lasting_summary(1), summary));
+    cr_expect(json_equal(json_at(lasting_summary(submit(EXACT)), "top"), json_at(summary, "top")));
+    cr_expect_str_eq(shell("stat -c %%a home/little.db").out, "600\n");
+}
+
+Test(store, damage_is_found_and_never_used)
+{
+    sandbox_start_daemon("");
+    import_pair();
+    sandbox_stop_daemon(SIGTERM);
+    change_store("UPDATE parts SET bytes = CAST(replace(bytes, 'weight', 'wright') AS BLOB)");
+    sandbox_start_daemon("");
+    cr_expect_str_eq(json_text_at(problems(), "0"), "the arrays of pair@1 are damaged");
+    call_fails(GRPC_INTERNAL, "damaged", "EstimateGradient", "{" EXACT "}");
+}
+
+static void expect_refused_untouched(const char *cause)
+{
+    Outcome start = shell("cp home/little.db before; littled");
+    cr_expect(start.status == 1 && strstr(start.err, cause), "%s", start.err);
+    cr_expect_eq(shell("cmp before home/little.db").status, 0);
+}
+
+Test(store, a_newer_or_foreign_file_is_refused_untouched)
+{
+    sandbox_start_daemon("");
+    sandbox_stop_daemon(SIGTERM);
+    change_store("PRAGMA user_version = 1000");
+    expect_refused_untouched("newer");
+    shell("rm home/little.db*");
+    change_store("CREATE TABLE recipes (name)");
+    expect_refused_untouched("not a store");
+    write_file("home/little.db",
+               "Some notes of the user's, which are long enough to be taken for a header.\n");
+    expect_refused_untouched("not a database");
+}
+
+/* A limit on the size of files stands in for a full disk; `make endurance` fills a real one. */
+Test(store, a_write_that_fails_harms_nothing)
+{
+    pid_t daemon = sandbox_start_daemon("");
+    import_pair();
+    little_json("model new wide --units 300");
+    cr_assert_eq(prlimit(daemon, RLIMIT_FSIZE, &(struct rlimit){1 << 20, RLIM_INFINITY}, NULL), 0);
+    Outcome full = shell("little model new wider --units 600");
+    cr_expect(full.status && strstr(full.err, "disk is full"), "%s", full.err);
+    int job = submit("'model': 'wide', 'cost': 'sum', 'steps': 1000");
+    await_state(job, "failed");
+    call_fails(GRPC_FAILED_PRECONDITION, "disk is full", "GetResult", "{'job': %d}", job);
+
+    cr_assert_eq(prlimit(daemon, RLIMIT_FSIZE, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}, NULL), 0);
+    call_ok("ResumeJob", "{'job': %d}", job);
+    await_state(job, "succeeded");
+    cr_expect_eq(json_array_size(json_at(call_ok("ListItems", "{}"), "items")), 2);
+    cr_expect_eq(json_array_size(problems()), 0);
+}
