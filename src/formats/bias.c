@@ -205,6 +205,7 @@ static bool set_named(Draft *draft, const Bundle *list, bool reorder, Error *err
                names_open(&units, bundle_find(draft->model, "names"), error) &&
                names_open(&listed, bundle_find(list, "names"), error);
     if (set && !reorder && are_row_numbers(&listed, &units)) {
+        add_note(draft->notes, "The biases have numbers, not the units' names, so they are taken in order.");
         set = set_by_position(draft, bundle_find(list, "bias"), error);
     } else if (set && reorder && draft->listed) {
         if ((set = match_names(draft, &units, &listed, places, error) &&

@@ -24,7 +24,7 @@ static bool read_archive(Archive *archive, Samples *samples, Error *error)
     bool read = archive_read(archive, values, type, samples->data, "inputs", error) &&
                 archive_read_optional(archive, archive_find(archive, "names"), ARRAY_TEXT, 1, samples->data,
                                       "names", error) &&
-                (!labels || read_label_array(archive, labels, samples->data, error));
+                (!labels || read_label_array(archive, labels, samples, error));
     if (read && *archive_unused(archive).text)
         add_note(samples->notes, "Arrays left out: %s.", archive_unused(archive).text);
     return read;
@@ -237,7 +237,7 @@ bool data_read(const char *path, const DataOptions *options, Bundle *data, json_
     Samples samples = {.options = options, .notes = notes, .data = data};
     bool read = read_values(path, &samples, error) &&
                 (!options->labels || bundle_find(data, "labels") ||
-                 read_label_file(options->labels, values_of(&samples)->shape, data, error)) &&
+                 read_label_file(options->labels, &samples, error)) &&
                 (finish(&samples, error) || fail_in(path, error));
     buffer_free(&samples.row_names);
     buffer_free(&samples.lines);

@@ -22,6 +22,8 @@ typedef struct {
     bool unsorted; /* ...in no order that the user would know */
 } Draft;
 
+/* A corner such as target\source says what the rows are. */
+Origin corner_origin(const char *corner);
 bool read_matrix_table(Table *table, Draft *draft, Error *error);
 /* The first row is a header if `has_header`; the first columns are source, target and weight unless it names
  * them. */

@@ -232,6 +232,8 @@ bool read_edge_table(Table *table, bool has_header, Draft *draft, Error *error)
                 edge_list_give(&list, draft->model, error) && check_no_row_was_lost(table, &roster, error) &&
                 (!is_bare || check_two_columns(&roster, edges_of(draft->model, roster.count), error)) &&
                 name_units(&roster, draft, error);
+    if (read)
+        roster_note_lookalikes(&roster, draft->notes);
     edge_list_free(&list);
     roster_free(&roster);
     return read;

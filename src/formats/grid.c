@@ -1,7 +1,7 @@
 #include "src/formats/grid.h"
 
-#include "src/formats/notes.h"
 #include "src/formats/number.h"
+#include "src/formats/roster.h"
 
 bool is_value(const char *cell)
 {
@@ -113,20 +113,28 @@ static bool first_column_differs(const Table *table, size_t from)
     return true;
 }
 
+/* A header of numbers is known by its corner, which is empty or left out. */
+static bool has_corner(const Table *table)
+{
+    const Row *first = table->head, *second = first + 1;
+    bool is_short = first->count + 1 == second->count && first->quoted, numbered = true;
+    for (size_t column = !is_short; column < first->count; column++)
+        numbered &= !is_value(first->cells[column]) || is_whole_number(first->cells[column], &(uint64_t){0});
+    return (is_short || !*first->cells[0]) && (numbered || is_word(second->cells[0])) &&
+           first_column_differs(table, 1);
+}
+
 bool table_has_header(const Table *table)
 {
     const Row *first = table->head, *second = first + 1;
-    if (table->head_count < 2)
-        return !count_cells(first, is_value);
-    bool is_short = first->count + 1 == second->count;
-    if ((!*first->cells[0] || (is_short && first->quoted)) && first_column_differs(table, 1))
+    size_t words = 0, values = count_cells(first, is_value);
+    if (!values && count_cells(first, is_word))
         return true;
-    size_t words = 0, values = 0;
-    for (size_t column = 0; column < first->count; column++) {
-        words += is_word(first->cells[column]) && is_value(row_cell(second, column + is_short));
-        values += is_value(first->cells[column]);
-    }
-    return words && words >= values;
+    if (table->head_count < 2)
+        return false;
+    for (size_t column = 0, shift = first->count + 1 == second->count; column < first->count; column++)
+        words += is_word(first->cells[column]) && is_value(row_cell(second, column + shift));
+    return (words && words >= values) || has_corner(table);
 }
 
 static bool first_column_is_words(const Table *table)

@@ -24,9 +24,10 @@ bool label_list_add(LabelList *list, const char *cell, Error *error)
            buffer_append(&list->labels, &label, sizeof label, error);
 }
 
-bool label_list_give(LabelList *list, Bundle *data, Error *error)
+bool label_list_give(LabelList *list, Samples *samples, Error *error)
 {
     const Roster *classes = &list->classes;
+    roster_note_lookalikes(classes, samples->notes);
     int32_t *order = roster_sort(classes), *renumbered = calloc(classes->count + 1, sizeof *renumbered);
     uint64_t number = 0;
     Buffer names = {0};
@@ -44,8 +45,9 @@ bool label_list_give(LabelList *list, Bundle *data, Error *error)
     size_t count = list->labels.size / sizeof *labels;
     for (size_t row = 0; given && row < count; row++)
         labels[row] = renumbered[labels[row]];
-    given = given && buffer_give(&list->labels, data, "labels", ARRAY_I32, VECTOR(count), error) &&
-            (numbered || buffer_give(&names, data, "class_names", ARRAY_TEXT, VECTOR(classes->count), error));
+    given = given && buffer_give(&list->labels, samples->data, "labels", ARRAY_I32, VECTOR(count), error) &&
+            (numbered ||
+             buffer_give(&names, samples->data, "class_names", ARRAY_TEXT, VECTOR(classes->count), error));
     buffer_free(&names);
     free(renumbered);
     free(order);
@@ -91,38 +93,74 @@ static bool add_array(LabelList *list, const Array *array, Error *error)
     return true;
 }
 
-bool read_label_array(Archive *archive, Member *member, Bundle *data, Error *error)
+bool read_label_array(Archive *archive, Member *member, Samples *samples, Error *error)
 {
     Bundle raw = {0};
     LabelList list = {0};
     ArrayType type = npy_stored_type(&member->header) == ARRAY_TEXT ? ARRAY_TEXT : ARRAY_F64;
     bool read = archive_read(archive, member, type, &raw, "labels", error) &&
-                add_array(&list, raw.arrays, error) && label_list_give(&list, data, error);
+                add_array(&list, raw.arrays, error) && label_list_give(&list, samples, error);
     label_list_free(&list);
     bundle_free(&raw);
     return read;
 }
 
-static bool read_archive(Archive *archive, Bundle *data, Error *error)
+static bool read_archive(Archive *archive, Samples *samples, Error *error)
 {
     Member *member = archive->count == 1 ? archive->members : archive_find(archive, "labels label y Y");
-    return member ? read_label_array(archive, member, data, error)
+    return member ? read_label_array(archive, member, samples, error)
                   : fail(error, ERROR_INPUT, "no array is called 'labels'; the file has: %s",
                          archive_unused(archive).text);
 }
 
-/* The row's label, after any row number. Words that only spaces part, as in Ankle boot, are one label. */
-static bool append_label(const Table *table, const Row *row, Buffer *cells, Error *error)
+bool is_label_heading(const char *cell)
 {
-    size_t first = row->count > 1 && (table->separator != ' ' || is_value(row->cells[0]));
-    if (row->count > first + 1 && (table->separator != ' ' || first))
-        return fail(error, ERROR_INPUT, "line %zu has %zu columns, but should have one label", row->line,
-                    row->count);
-    for (size_t column = first; column < row->count; column++)
-        if (!buffer_append(cells, row->cells[column], strlen(row->cells[column]), error) ||
-            !buffer_append(cells, column + 1 < row->count ? " " : "", 1, error))
+    return is_one_of(cell, "label labels class");
+}
+
+enum { WHOLE_ROW = TABLE_MAX_COLUMNS };
+
+/* Words that only spaces part, as in Ankle boot, are one label. */
+static bool append_label(const Table *table, const Row *row, size_t column, Buffer *cells, Error *error)
+{
+    if (column != WHOLE_ROW)
+        return buffer_append_text(cells, row_cell(row, column), error);
+    if (row->count > 1 && (table->separator != ' ' || row->quoted || is_value(row->cells[0])))
+        return fail(error, ERROR_INPUT, "line %zu has %zu columns, and no header says which is the label",
+                    row->line, row->count);
+    for (size_t word = 0; word < row->count; word++)
+        if (!buffer_append(cells, row->cells[word], strlen(row->cells[word]), error) ||
+            !buffer_append(cells, word + 1 < row->count ? " " : "", 1, error))
             return false;
     return true;
+}
+
+static bool numbers_its_rows(const Table *table, size_t first)
+{
+    uint64_t start = 0, number = 0;
+    for (size_t i = first; i < table->head_count; i++)
+        if (table->head[i].count > 2 ||
+            !is_whole_number(table->head[i].cells[0], i == first ? &start : &number) ||
+            (i > first && number != start + i - first))
+            return false;
+    return table_width(table) == 2;
+}
+
+/* Uses up a header that is plainly one. */
+static bool find_column(Table *table, size_t *column, Error *error)
+{
+    const Row *header = NULL;
+    for (size_t i = 0; i + 1 < table->head_count; i++)
+        for (size_t cell = 0; cell < table->head[i].count; cell++)
+            if (is_label_heading(table->head[i].cells[cell]) &&
+                (table->separator != ' ' || table->head[i].count == 1)) {
+                table_skip(table, i);
+                bool indexed = table->head->count == 1 && numbers_its_rows(table, 1);
+                *column = indexed ? 1 : table->head->count == 1 ? WHOLE_ROW : cell;
+                return table_next(table, &header, error);
+            }
+    *column = numbers_its_rows(table, 1) ? 1 : WHOLE_ROW;
+    return *column == WHOLE_ROW || numbers_its_rows(table, 0) || table_next(table, &header, error);
 }
 
 static bool read_cells(Table *table, Buffer *cells, size_t *count, Error *error)
@@ -133,55 +171,57 @@ static bool read_cells(Table *table, Buffer *cells, size_t *count, Error *error)
                 return false;
         return true;
     }
+    size_t column = 0;
+    if (!find_column(table, &column, error))
+        return false;
     for (const Row *row = NULL; table_next(table, &row, error); ++*count) {
         if (!row)
             return true;
-        if (!append_label(table, row, cells, error))
+        if (!append_label(table, row, column, cells, error))
             return false;
     }
     return false;
 }
 
-/* One label too many is a header, if it is a word that never comes again or pandas' corner and 0. */
-static bool starts_with_header(const Table *table, const Buffer *cells, size_t count, Shape shape)
+/* One label too many is a header, if it is a word that never comes again. */
+static bool starts_with_header(const Buffer *cells, size_t count, Shape shape)
 {
     if (count == shape.size[0] ||
         (count != shape.size[0] + 1 && (shape.rank != 2 || count != shape.size[1] + 1)))
         return false;
-    if (!*table->first_rows->cells[0])
-        return true;
+
     for (const char *cell = next_text(cells->data); cell < cells->data + cells->size; cell = next_text(cell))
         if (!strcmp(cell, cells->data))
             return false;
     return !is_value(cells->data);
 }
 
-static bool read_table(Table *table, Shape shape, Bundle *data, Error *error)
+static bool read_table(Table *table, Samples *samples, Error *error)
 {
     Buffer cells = {0};
     LabelList list = {0};
     size_t count = 0;
     bool read = read_cells(table, &cells, &count, error);
     const char *cell = cells.data;
-    if (read && starts_with_header(table, &cells, count, shape)) {
+    if (read && starts_with_header(&cells, count, bundle_find(samples->data, "inputs")->shape)) {
         cell = next_text(cell);
         count--;
     }
     for (size_t row = 0; read && row < count; row++, cell = next_text(cell))
         read = label_list_add(&list, cell, error) ||
                fail(error, error->kind, "row %zu: %s", row + 1, error->message);
-    read = read && label_list_give(&list, data, error);
+    read = read && label_list_give(&list, samples, error);
     label_list_free(&list);
     buffer_free(&cells);
     return read;
 }
 
-bool read_label_file(const char *path, Shape shape, Bundle *data, Error *error)
+bool read_label_file(const char *path, Samples *samples, Error *error)
 {
     File file;
-    bool read =
-        file_open(&file, path, NULL, error) && (file.is_table ? read_table(&file.table, shape, data, error)
-                                                              : read_archive(&file.archive, data, error));
+    bool read = file_open(&file, path, samples->notes, error) &&
+                (file.is_table ? read_table(&file.table, samples, error)
+                               : read_archive(&file.archive, samples, error));
     file_close(&file);
     return read || fail_in(path, error);
 }

@@ -1,31 +1,33 @@
 /* A matrix as text, with or without names. */
 #include "src/formats/draft.h"
 #include "src/formats/grid.h"
+#include "src/formats/notes.h"
 #include "src/formats/roster.h"
 
 #define EDGE_LIST_HINT "; if it is a list of edges, add --layout edges"
 
-/* Numbers can name the columns too. Then the table is one row longer than it is wide, which shows only at its
- * end, or it has a corner that is no number, or it lacks the corner. */
-static bool has_header(const Table *table)
-{
-    const Row *first = table->head;
-    if (table_has_header(table))
-        return true;
-    if (table->head_count < 2)
-        return false;
-    if (first->count + 1 == first[1].count)
-        return row_counts_up(first, 0, "") && !strcmp(first->cells[0], first[1].cells[0]);
-    bool is_named_row = !is_value(first[1].cells[0]) && !is_missing(first[1].cells[0]);
-    return !is_value(first->cells[0]) && !is_missing(first->cells[0]) && !is_named_row;
-}
-
-/* A corner such as target\source says what the rows are. */
-static Origin origin_of(const char *corner)
+Origin corner_origin(const char *corner)
 {
     if (is_one_of(corner, "targetsource tofrom"))
         return FROM_TARGET_ROWS;
     return is_one_of(corner, "sourcetarget fromto") ? FROM_SOURCE_ROWS : FROM_BARE_MATRIX;
+}
+
+/* Numbers can name the columns too. Then the corner is no number or is left out, and a row has one of those
+ * names; or else the table is one row longer than it is wide, which shows only at its end. */
+static bool has_header(const Table *table)
+{
+    const Row *first = table->head;
+    if (table_has_header(table) || corner_origin(first->cells[0]) != FROM_BARE_MATRIX)
+        return true;
+    if (table->head_count < 2)
+        return false;
+    bool is_short = first->count + 1 == first[1].count, named = false;
+    for (size_t column = !is_short; column < first->count; column++)
+        named |= !strcmp(first->cells[column], first[1].cells[0]);
+    if (is_short)
+        return named && row_counts_up(first, 0, "");
+    return named && !is_value(first->cells[0]) && !is_missing(first->cells[0]) && is_value(first[1].cells[0]);
 }
 
 static bool read_values(Grid *grid, Buffer *values, Error *error)
@@ -34,8 +36,8 @@ static bool read_values(Grid *grid, Buffer *values, Error *error)
         if (!row)
             return true;
         if (grid->rows > grid->columns + 1)
-            return fail(error, ERROR_INPUT, "the matrix must be square, but has %zu columns and more rows%s",
-                        grid->columns, grid->columns > 1 ? EDGE_LIST_HINT : "");
+            return fail(error, ERROR_INPUT, "the matrix must be square, but has %zu column%s and more rows%s",
+                        grid->columns, plural(grid->columns), grid->columns > 1 ? EDGE_LIST_HINT : "");
         for (size_t column = grid->first; column < row->count; column++) {
             double value = 0;
             if (!table_number(grid->table, row, column, &value, error) ||
@@ -131,7 +133,7 @@ static bool numbers_name_rows(const Table *table)
         return false;
     for (size_t column = 1; column < header->count; column++)
         if (!is_value(header->cells[column]))
-            return table->head_count > 1 && origin_of(header->cells[0]) != FROM_BARE_MATRIX;
+            return table->head_count > 1 && corner_origin(header->cells[0]) != FROM_BARE_MATRIX;
     return header->count > 1;
 }
 
@@ -150,7 +152,7 @@ bool read_matrix_table(Table *table, Draft *draft, Error *error)
         grid.rows--;
     }
     draft->units = grid.columns;
-    draft->origin = origin_of(header && grid.first ? first->cells[0] : "");
+    draft->origin = corner_origin(header && grid.first ? first->cells[0] : "");
     read = read && check_square(grid.rows, grid.columns, true, error) &&
            buffer_give(&values, draft->model, "weights", ARRAY_F64, MATRIX(grid.rows, grid.columns), error) &&
            name_units(&grid, draft, error);

@@ -13,20 +13,21 @@ static bool is_row_of_matrix(const Row *header, const Row *row)
         named |= !strcmp(header->cells[column], row->cells[0]);
     for (size_t column = 1; column < row->count; column++)
         named &= is_value(row->cells[column]);
-    return named && (row->count == header->count + 1 || !*header->cells[0] || strchr(header->cells[0], '\\'));
+    return named && (row->count == header->count + 1 || !*header->cells[0]);
 }
 
 static bool pass_to_edge_header(Table *table)
 {
+    bool after_edge = false; /* what could be an edge is no title, unless an empty row sets it apart */
     for (size_t i = 0; i < table->head_count && i < LONGEST_TITLE; i++) {
         const Row *row = &table->head[i];
-        if (names_edge_columns(row) && !(i + 1 < table->head_count && is_row_of_matrix(row, row + 1))) {
+        bool weighted = is_value(row_cell(row, 2));
+        if (!weighted && (!after_edge || row->after_gap) && names_edge_columns(row) &&
+            !(i + 1 < table->head_count && is_row_of_matrix(row, row + 1))) {
             table_skip(table, i);
             return true;
         }
-        /* An edge with a weight, or the first of two units, is no title. */
-        if (is_value(row_cell(row, 2)) || row->count == table_width(table))
-            break;
+        after_edge |= weighted || (row->count == 2 && table_width(table) == 2);
     }
     return false;
 }
@@ -41,8 +42,10 @@ static Look look_at(const Table *table, size_t first)
 {
     Look look = {table->head_count - first, table_width(table), .could_be_ends = true};
     for (const Row *row = table->head + first; row < table->head + table->head_count; row++) {
-        look.named_sources += !is_value(row_cell(row, 0));
-        look.named_targets += *row_cell(row, 1) && !is_value(row_cell(row, 1));
+        const char *target = row_cell(row, 1);
+        bool named_source = !is_value(row_cell(row, 0));
+        look.named_sources += named_source;
+        look.named_targets += *target && !is_value(target) && (named_source || !is_missing(target));
         for (size_t column = 0; column < 2; column++)
             look.could_be_ends &=
                 !is_value(row_cell(row, column)) || is_whole_number(row_cell(row, column), &(uint64_t){0});
@@ -63,6 +66,9 @@ static bool read_unnamed_edges(Table *table, bool has_header, Draft *draft, Erro
 bool read_model_table(Table *table, Draft *draft, Error *error)
 {
     const char *layout = draft->options->layout;
+    if (!layout && corner_origin(table->head->cells[0]) != FROM_BARE_MATRIX &&
+        table->head->count == table_width(table))
+        return read_matrix_table(table, draft, error);
     bool is_matrix = layout && !strcmp(layout, "matrix");
     if (!is_matrix && pass_to_edge_header(table))
         return read_edge_table(table, true, draft, error);

@@ -1,8 +1,11 @@
 #include "src/formats/roster.h"
 
+#include "src/formats/notes.h"
 #include "src/formats/number.h"
+#include "src/formats/table.h"
 #include "src/model/model.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <utf8proc.h>
@@ -37,30 +40,35 @@ bool name_needs_guard(const char *name)
     return *name && (strchr("=+-@#%\t\r{", *name) || is_number(name));
 }
 
-/* Text pasted from a page may have no-break spaces about it, and accents may be apart from their letters. */
+/* Text pasted from a page may have no-break spaces, and accents may be apart from their letters. */
+static utf8proc_int32_t plain_space(utf8proc_int32_t character, void *unused)
+{
+    (void)unused;
+    return character == 0xa0 ? ' ' : character;
+}
+
 static bool tidy(const char *cell, char tidied[static NAME_MAX_BYTES + 2], Error *error)
 {
-    static const char NO_BREAK[] = "\u00a0";
     size_t length = 0;
     char *composed = NULL, bits = 0;
     for (; cell[length]; length++)
         bits = (char)(bits | cell[length]);
     if (bits & 0x80 && length <= 4 * (size_t)NAME_MAX_BYTES) {
-        if (!(cell = composed = (char *)utf8proc_NFC((const utf8proc_uint8_t *)cell)))
+        if (utf8proc_map_custom((const utf8proc_uint8_t *)cell, 0, (utf8proc_uint8_t **)&composed,
+                                UTF8PROC_NULLTERM | UTF8PROC_STABLE | UTF8PROC_COMPOSE, plain_space,
+                                NULL) < 0)
             return fail_memory(error);
-        while (*cell == ' ' || !strncmp(cell, NO_BREAK, 2))
-            cell += *cell == ' ' ? 1 : 2;
-        length = strlen(cell);
-        while (length > 1 && (cell[length - 1] == ' ' || !memcmp(cell + length - 2, NO_BREAK, 2)))
-            length -= cell[length - 1] == ' ' ? 1 : 2;
+        cell = composed + strspn(composed, " ");
+        for (length = strlen(cell); length && cell[length - 1] == ' ';)
+            length--;
     }
-    bool fits = length && length <= NAME_MAX_BYTES + (size_t)(*cell == '\'');
+    bool fits = length && length <= NAME_MAX_BYTES + (size_t)(*cell == '\'') && !is_spreadsheet_error(cell);
     if (fits)
         *(char *)mempcpy(tidied, cell, length) = 0;
-    else if (length)
+    else if (length > NAME_MAX_BYTES)
         error_set(error, ERROR_INPUT, "the name '%.40s...' is over %d bytes", cell, NAME_MAX_BYTES);
     else
-        error_set(error, ERROR_INPUT, "a name is empty");
+        error_set(error, ERROR_INPUT, "a name is missing (%s)", length ? cell : "empty");
     free(composed);
     return fits;
 }
@@ -181,6 +189,34 @@ void roster_free(Roster *roster)
     buffer_free(&roster->by_number);
     free(roster->slots);
     *roster = (Roster){0};
+}
+
+/* Without what a slip of the hand changes: case, width, and a final stop or comma. The caller frees it. */
+static char *fold(const char *cell)
+{
+    const char *wide = cell;
+    while (*wide && isascii(*wide))
+        wide++;
+    char *folded = *wide ? (char *)utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)cell) : strdup(cell);
+    for (char *at = folded; at && *at; at++)
+        *at = (char)(!at[1] && strchr(".,;", *at) ? 0 : tolower((unsigned char)*at));
+    return folded;
+}
+
+void roster_note_lookalikes(const Roster *roster, json_t *notes)
+{
+    Roster folds = {0};
+    Error ignored; /* it is only advice */
+    for (size_t unit = 0; roster->numbered < roster->count && folds.count == unit && unit < roster->count;
+         unit++) {
+        char *folded = fold(roster_cell(roster, unit));
+        uint32_t place = 0;
+        if (folded && place_text(&folds, folded, false, &place, &ignored) && place <= unit)
+            add_note(notes, "'%s' and '%s' look alike, but are kept apart.", roster_cell(roster, place - 1),
+                     roster_cell(roster, unit));
+        free(folded);
+    }
+    roster_free(&folds);
 }
 
 static int compare_cells(const void *left, const void *right, void *context)

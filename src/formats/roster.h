@@ -4,6 +4,8 @@
 #include "src/formats/buffer.h"
 #include "src/model/names.h"
 
+#include <jansson.h>
+
 /* Whether a cell could be a unit's number: 17, or 17.0 and 1.7e+01 as NumPy and R may write it. */
 bool is_whole_number(const char *cell, uint64_t *number);
 
@@ -33,6 +35,8 @@ typedef struct {
 
 bool roster_add(Roster *roster, const char *cell, int32_t *unit, Error *error);
 void roster_free(Roster *roster);
+/* Names the first two cells that differ only as by a slip of the hand. */
+void roster_note_lookalikes(const Roster *roster, json_t *notes);
 
 static inline const char *roster_cell(const Roster *roster, size_t unit)
 {

@@ -59,11 +59,6 @@ static bool has_index(const Table *table)
            is_one_of(table->head->cells[0], "time t step bin frame trial sample id index row unnamed0");
 }
 
-static bool is_label_heading(const char *heading, const char *given)
-{
-    return given ? !strcmp(heading, given) : is_one_of(heading, "label labels class");
-}
-
 /* The cell of a row that has its label. */
 static size_t find_labels(const Grid *grid, const char *given)
 {
@@ -71,7 +66,8 @@ static size_t find_labels(const Grid *grid, const char *given)
         return NO_COLUMN;
     size_t shift = grid->first + grid->columns - grid->header->count;
     for (size_t column = 0; column < grid->header->count; column++)
-        if (is_label_heading(grid->header->cells[column], given))
+        if (given ? !strcmp(grid->header->cells[column], given)
+                  : is_label_heading(grid->header->cells[column]))
             return column + shift;
     return NO_COLUMN;
 }
@@ -126,7 +122,7 @@ static bool read_rows(Grid *grid, size_t labels, Samples *samples, Buffer *value
 {
     for (const Row *row = NULL; grid_next(grid, &row, error);) {
         if (!row)
-            return labels == NO_COLUMN || label_list_give(list, samples->data, error);
+            return labels == NO_COLUMN || label_list_give(list, samples, error);
         if (!read_row(grid, row, labels, samples, values, error))
             return false;
         if (labels != NO_COLUMN && !label_list_add(list, row->cells[labels], error))

@@ -26,9 +26,10 @@ typedef struct {
 
 bool label_list_add(LabelList *list, const char *cell, Error *error);
 /* Adds `labels` to the bundle, and `class_names` unless they are whole numbers. */
-bool label_list_give(LabelList *list, Bundle *data, Error *error);
+bool label_list_give(LabelList *list, Samples *samples, Error *error);
 void label_list_free(LabelList *list);
 
-bool read_label_array(Archive *archive, Member *member, Bundle *data, Error *error);
-/* `shape` is that of the values; it tells a header from a first label. */
-bool read_label_file(const char *path, Shape shape, Bundle *data, Error *error);
+bool read_label_array(Archive *archive, Member *member, Samples *samples, Error *error);
+/* After the values, whose number tells a header from a first label. */
+bool read_label_file(const char *path, Samples *samples, Error *error);
+bool is_label_heading(const char *cell);

@@ -39,7 +39,8 @@ static void vote(const char *line, const char *end, bool *quoted, size_t *votes)
         *quoted ^= *at == '"';
         if (*quoted)
             continue;
-        if (*at == '{' && at[1] == '\'') /* NetworkX's attributes */
+        if (*at == '{' && at[1] == '\'' && end[-1] == '}' && at > line &&
+            (at[-1] == ',' || parts_words(at[-1]))) /* NetworkX's attributes */
             break;
         holds[TAB] |= *at == '\t' && at > line && at[-1] != ',' && at[-1] != ';';
         holds[SEMICOLON] |= *at == ';';
@@ -48,6 +49,11 @@ static void vote(const char *line, const char *end, bool *quoted, size_t *votes)
     holds[SPACE] = !holds[TAB] && !holds[SEMICOLON] && !holds[COMMA] && !continued && !*quoted;
     for (size_t choice = 0; choice < CHOICES; choice++)
         votes[choice] += holds[choice];
+    /* Tabs on one line and only spaces on a later one: both were typed to part cells. */
+    if (holds[SPACE] && votes[TAB] && memchr(line, ' ', (size_t)(end - line))) {
+        votes[SPACE] += votes[TAB];
+        votes[TAB] = 0;
+    }
 }
 
 char separator_find(const char *text)

@@ -141,7 +141,7 @@ static bool is_comment(const char *line, bool above_table)
 {
     while (is_blank(*line))
         line++;
-    return *line == '#' ||
+    return (*line == '#' && !is_spreadsheet_error(line)) ||
            (above_table && *line == '%' && (line[1] == '%' || !isgraph((unsigned char)line[1])));
 }
 
@@ -332,9 +332,18 @@ bool is_truth_value(const char *cell)
     return !strcasecmp(cell, "true") || !strcasecmp(cell, "false");
 }
 
+bool is_spreadsheet_error(const char *text)
+{
+    static const char *const ERRORS[] = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
+    for (size_t i = 0; *text == '#' && i < sizeof ERRORS / sizeof *ERRORS; i++)
+        if (!strncmp(text, ERRORS[i], strlen(ERRORS[i])))
+            return true;
+    return false;
+}
+
 bool is_missing(const char *cell)
 {
-    return !*cell || !strcmp(cell, "?") || is_one_of(cell, "na nan null none");
+    return !*cell || !strcmp(cell, "?") || is_one_of(cell, "na nan null none") || is_spreadsheet_error(cell);
 }
 
 bool is_one_of(const char *cell, const char *words)

@@ -53,6 +53,8 @@ static inline const char *row_cell(const Row *row, size_t column)
 }
 
 bool is_truth_value(const char *cell);
+/* Whether the text starts with one, such as #N/A. */
+bool is_spreadsheet_error(const char *text);
 /* Empty, or a mark such as NA. */
 bool is_missing(const char *cell);
 /* Whether the cell is one of the words, which are parted by spaces, whatever its case and punctuation. */
