@@ -47,6 +47,7 @@ struct Jobs {
     pthread_cond_t changed; /* a job has lost its thread, or the daemon is stopping */
     TAILQ_HEAD(, Job) active;
     size_t count, memory_used;
+    uint64_t steps, ended[JOB_STATES];
     bool stopping;
 };
 
@@ -59,6 +60,7 @@ Jobs *queue_open(Store *store, Threads *threads, JobsSettings settings, Error *e
 void queue_add(Job *job, Follower *caller);
 /* With the lock held. */
 Job *queue_find(Jobs *jobs, int64_t id);
+void queue_count_steps(Job *job, uint64_t steps);
 /* The rest are for a job's own threads. */
 void queue_end_trial(Job *job);
 /* Gives up the job's place and cores, and says why it was stopped. */

@@ -70,6 +70,7 @@ json_t *jobs_list(Jobs *jobs, int64_t before, bool active, size_t most, Error *e
 typedef struct {
     size_t queued, running, memory_used;
     int busy_threads;
+    uint64_t steps, ended[JOB_STATES]; /* since the daemon started */
 } JobsLoad;
 
 /* Does not block. */

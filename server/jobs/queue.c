@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 static const double TRIAL_SECONDS = 1, LINGER_SECONDS = 1;
@@ -240,8 +241,15 @@ Stop queue_leave(Job *job)
     return reason;
 }
 
+void queue_count_steps(Job *job, uint64_t steps)
+{
+    job->jobs->steps += steps > job->record.steps ? steps - job->record.steps : 0;
+    job->record.steps = steps;
+}
+
 static void take_record(Job *job, const JobRecord *record, JobOutput *output)
 {
+    queue_count_steps(job, record->steps);
     job->record = *record;
     job->jobs->memory_used -= job->memory_held;
     job->memory_held = 0;
@@ -285,6 +293,7 @@ void queue_release(Job *job, const JobRecord *record, JobOutput *output)
     }
     TAILQ_REMOVE(&jobs->active, job, link);
     jobs->count--;
+    jobs->ended[record->state]++;
     dispatch(jobs);
     pthread_mutex_unlock(&jobs->lock);
     job_free(job);
@@ -366,6 +375,8 @@ JobsLoad jobs_load(Jobs *jobs)
 {
     pthread_mutex_lock(&jobs->lock);
     JobsLoad load = {.memory_used = jobs->memory_used, .busy_threads = jobs->cores.count - jobs->cores.idle};
+    load.steps = jobs->steps;
+    memcpy(load.ended, jobs->ended, sizeof load.ended);
     for (const Job *job = TAILQ_FIRST(&jobs->active); job; job = TAILQ_NEXT(job, link)) {
         load.queued += job->record.state == JOB_QUEUED;
         load.running += job->record.state == JOB_RUNNING;

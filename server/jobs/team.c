@@ -96,7 +96,7 @@ static void progress(Team *team, const Progress *now)
     job->phase = now->phase;
     job->record.progress = fmin(1, fmax(0, now->fraction));
     job->record.relative_error = now->error;
-    job->record.steps = now->steps;
+    queue_count_steps(job, now->steps);
     pthread_mutex_unlock(&job->jobs->lock);
     flush_if_due((Runner *)team);
 }

@@ -168,6 +168,7 @@ static void run_handler(void *argument)
     Rpc *rpc = call->rpc;
     Outcome outcome = {GRPC_OK, {ERROR_FAILED, "the call failed"}};
     const void *request = NULL;
+    double began = clock_seconds();
     bool received = call_receive(call, &request, &outcome.error);
     call->message = NULL; /* the first lasts as long as the handler */
     call->message_bytes = 0;
@@ -177,6 +178,8 @@ static void run_handler(void *argument)
     message_free(call->message);
     if (outcome.status == GRPC_INTERNAL || outcome.status == GRPC_RESOURCE_EXHAUSTED)
         log_event("%s failed: %s", strrchr(call->method->path, '/') + 1, outcome.error.message);
+    if (rpc->observe)
+        rpc->observe(rpc->observer, call->method, outcome.status, clock_seconds() - began);
 
     pthread_mutex_lock(&rpc->lock);
     call->outcome = outcome;

@@ -87,6 +87,8 @@ struct Rpc {
     Threads *threads;
     const Method *methods;
     void *context;
+    CallObserver *observe; /* or NULL */
+    void *observer;
     nghttp2_session_callbacks *callbacks;
     nghttp2_option *options;
     Listener local, network;

@@ -92,6 +92,12 @@ Rpc *rpc_open(uv_loop_t *loop, Threads *threads, const Method *methods, void *co
     return rpc;
 }
 
+void rpc_observe(Rpc *rpc, CallObserver *observe, void *context)
+{
+    rpc->observe = observe;
+    rpc->observer = context;
+}
+
 void rpc_stop(Rpc *rpc)
 {
     rpc->stop_by = clock_seconds() + GRACE_SECONDS;

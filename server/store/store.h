@@ -141,6 +141,14 @@ bool store_read_points(Store *store, int64_t job, size_t first, CurvePoint *poin
                        Error *error);
 bool store_count_points(Store *store, int64_t job, size_t *count, Error *error);
 
+/* Short rows for a page that lists and filters. Each has all the `words`, an array of texts, somewhere. */
+
+enum { SEARCHED_JOBS = 100000 };
+/* Newest first, among the SEARCHED_JOBS newest. */
+json_t *store_search_jobs(Store *store, const json_t *words, size_t most, Error *error);
+/* Newest first. */
+json_t *store_search_models(Store *store, const json_t *words, size_t most, Error *error);
+
 /* Upkeep */
 
 /* A consistent copy, as a file with no name. Returns its descriptor, or -1. */
