@@ -2,8 +2,8 @@ $(BUILD)/src/kernel/%.o $(BUILD)/src/estimate/%.o: override CFLAGS += -O3
 $(BUILD)/src/kernel/vector/%.o: override CFLAGS += -ffp-contract=fast -Wno-psabi
 
 ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine)),)
-AVX2_FLAGS := -mavx2 -mfma
-AVX512_FLAGS := -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma
+AVX2_FLAGS := -mavx2 -mfma -mbmi2
+AVX512_FLAGS := -mavx512f -mavx512dq -mavx512bw -mavx512vl $(AVX2_FLAGS)
 endif
 $(BUILD)/src/kernel/vector/avx2.%: override CFLAGS += $(AVX2_FLAGS)
 $(BUILD)/src/kernel/vector/avx512.%: override CFLAGS += $(AVX512_FLAGS)

@@ -71,7 +71,8 @@ static void sweep(Sampler *sampler, Scratch *scratch, size_t first, size_t end)
         const Bits *state = path_state(&scratch->path, time);
         chains->kernel->step(&chains->block, &(Step){.from = state, .tilts = scratch->tilts});
         if (time < end)
-            sampler_credit(sampler, state, (Credit){.tilts = scratch->tilts, .effects = later, .credit = now});
+            sampler_credit(sampler, state,
+                           (Credit){.tilts = scratch->tilts, .effects = later, .credit = now});
         if (time == first)
             return;
         PerUnit flips = objective->linear;
@@ -108,5 +109,4 @@ static void sample(Sampler *sampler, void *memory)
     memcpy(chains->state, path_state(path, path->now), path->state_stride);
 }
 
-const Estimator ADJOINT = {
-    "adjoint", .needs_out_edges = true,  shape, scratch_bytes, work, sample};
+const Estimator ADJOINT = {"adjoint", .needs_out_edges = true, shape, scratch_bytes, work, sample};

@@ -14,7 +14,8 @@ Plan plan_for(const Estimator *estimator, const Problem *problem, size_t horizon
 {
     const Network *network = &problem->network;
     for (;; horizon -= (horizon + 7) / 8) {
-        Plan plan = {estimator, 0, gap, {.samples = 1 << 20, .horizon = horizon, .tail = horizon_tail(horizon)}, 0};
+        Plan plan = {
+            estimator, 0, gap, {.samples = 1 << 20, .horizon = horizon, .tail = horizon_tail(horizon)}, 0};
         plan.sampling.direction = problem->along.values ? &problem->along.network : NULL;
         plan.lanes = estimator->shape(network, (double)gap, &plan.sampling);
         size_t bytes =

@@ -119,7 +119,8 @@ static void plan_horizon(Course *course, double final_samples)
 {
     Pilot *pilot = course->pilot;
     const Trial *trial = course->trial;
-    Residual residual = pilot->batches.gradient->batches ? horizon_residual(pilot, trial->plan.estimator) : trial->residual;
+    Residual residual =
+        pilot->batches.gradient->batches ? horizon_residual(pilot, trial->plan.estimator) : trial->residual;
     size_t old = course->at.horizon;
     course->at.horizon = horizon_for(pilot, residual, final_samples);
     course->at.horizon = current_plan(course).sampling.horizon;
@@ -161,7 +162,8 @@ static double samples_wanted(const Course *course)
     if (verdict->precise && verdict->doubt != DOUBT_NOISE) /* waiting for something rare */
         return 2 * done;
     double variance = (verdict->power.noise + fmin(verdict->bias, verdict->power.noise)) * done;
-    return margin * samples_for_accuracy(pilot->settings, variance, signal_at_least(verdict->power, pilot->problem));
+    return margin *
+           samples_for_accuracy(pilot->settings, variance, signal_at_least(verdict->power, pilot->problem));
 }
 
 static void plan_round(Course *course)
@@ -169,7 +171,8 @@ static void plan_round(Course *course)
     Pilot *pilot = course->pilot;
     const Settings *settings = pilot->settings;
     const Verdict *verdict = &course->verdict;
-    double done = pilot->batches.gradient->samples, wanted = course->at.wanted_samples = samples_wanted(course);
+    double done = pilot->batches.gradient->samples,
+           wanted = course->at.wanted_samples = samples_wanted(course);
     double more = fmax(wanted - done, fmax(done / 8, 1));
     if (done) {
         more = fmin(more, wanted < INFINITY ? 3 * done : done);
@@ -247,8 +250,8 @@ static RoundEnd run_rounds(Course *course, Error *error)
                     "round H=%zu len=%zu slices=%zu N=%.3g err=%.3g doubt=%d tail=%.3g bias=%.3g rare=%.3g "
                     "lop=%.2f t=%.4f work=%.3g\n",
                     at->horizon, at->samples, at->end, pilot->batches.gradient->samples,
-                    verdict_relative_error(&course->verdict), course->verdict.doubt, pilot->batches.counts->seen_decay,
-                    course->verdict.bias / course->verdict.power.noise,
+                    verdict_relative_error(&course->verdict), course->verdict.doubt,
+                    pilot->batches.counts->seen_decay, course->verdict.bias / course->verdict.power.noise,
                     course->verdict.rare / course->verdict.power.noise,
                     pilot->batches.gradient->largest_scatter / pilot->batches.gradient->scatter,
                     clock_seconds() - course->started, pilot->ensemble.pool->work);

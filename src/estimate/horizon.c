@@ -9,7 +9,8 @@ double horizon_late_share(const Pilot *pilot, size_t horizon)
 {
     const Mixing *mixing = &pilot->mixing;
     const Response *response = &pilot->response;
-    double collective = pow(fmax(decay_of(mixing->collective), pilot->batches.counts->seen_decay), (double)horizon);
+    double collective =
+        pow(fmax(decay_of(mixing->collective), pilot->batches.counts->seen_decay), (double)horizon);
     /* In a strong network the response can linger long after the chains have forgotten everything. */
     double linear = horizon < response->depth && horizon < 2 * mixing->burn_in ? response->late[horizon] : 0;
     double units = 0, too_brief = (double)horizon / 8;
@@ -56,10 +57,12 @@ Residual horizon_residual(const Pilot *pilot, const Estimator *estimator)
     double samples = batches->gradient->samples;
     /* Users add gradients up, and there biases pile up faster than noise does. */
     Power sum = tally_power(batches->scalars, SCALAR_RESIDUAL, 1);
-    double ratio = fmax(bound_over(tally_power(batches->residual, 0, batches->residual->size), bias_noise(pilot)),
-                        bound_over(sum, sum.noise) / 8);
+    double ratio =
+        fmax(bound_over(tally_power(batches->residual, 0, batches->residual->size), bias_noise(pilot)),
+             bound_over(sum, sum.noise) / 8);
     /* Where the probes may miss the residual, take all of the answer to be its doing. */
-    if (estimator == &SPMVD_WEIGHTS || problem->along.values || problem->cost.quadratic || problem->cost.expression) {
+    if (estimator == &SPMVD_WEIGHTS || problem->along.values || problem->cost.quadratic ||
+        problem->cost.expression) {
         Power asked = batches_power(batches, problem);
         ratio = fmax(ratio, bound_over(asked, asked.noise));
     }
@@ -99,5 +102,6 @@ void horizon_heed_tail(Pilot *pilot, size_t horizon)
     BatchCounts *counts = batches->counts;
     double samples = batches->gradient->samples;
     counts->seen_decay = fmax(counts->seen_decay, decay);
-    counts->late_shares = fmax(counts->late_shares, samples * pow(counts->seen_decay, counts->horizons / samples));
+    counts->late_shares =
+        fmax(counts->late_shares, samples * pow(counts->seen_decay, counts->horizons / samples));
 }

@@ -22,10 +22,15 @@ typedef struct {
     float *effects, *credit;
 } Scratch;
 
+static bool follows_damage(const Network *network)
+{
+    return !network_to_step(network)->dense;
+}
+
 static Scratch lay_out(Arena *arena, const Block *block, const Sampling *sampling)
 {
     size_t units = block->network->units;
-    Scratch scratch = {.path = path_take(arena, block, sampling, !block->network->dense)};
+    Scratch scratch = {.path = path_take(arena, block, sampling, follows_damage(block->network))};
     scratch.phantom = phantom_take(arena, block);
     scratch.damage.units = ARENA_TAKE(arena, uint32_t, units + 1);
     scratch.damage.flips = take_state(arena, block);
@@ -47,7 +52,7 @@ static size_t scratch_bytes(const Block *block, const Sampling *sampling)
 static double work(const Network *network, const Sampling *sampling)
 {
     double step = workload_of(network).step, units = (double)network->units;
-    double followed = network->dense ? step : 4 * step * fmin(1, 32 / units);
+    double followed = follows_damage(network) ? 4 * step * fmin(1, 32 / units) : step;
     return path_work(network, sampling, units * (double)sampling->horizon * followed);
 }
 
@@ -57,7 +62,8 @@ static size_t shape(const Network *network, double relaxation, Sampling *samplin
     sampling->spacing = (size_t)ceil(fmin(relaxation, (double)network->units));
     size_t least = path_spacing(sampling->horizon, 16);
     sampling->spacing = sampling->spacing > least ? sampling->spacing : least;
-    return network->dense ? lanes_for(network, 1) : LANES_MIN;
+    /* The fewest lanes, since their damage adds up. */
+    return follows_damage(network) ? LANES_MIN : lanes_for(network, 1);
 }
 
 /* Turns the path's state into the phantom's, and back. */
@@ -162,7 +168,7 @@ static void take_sample(Sampler *sampler, Scratch *scratch, size_t time)
         float *effect = scratch->effects + unit * lanes;
         if (sampler->chains->stopped)
             return;
-        if (network->dense)
+        if (!follows_damage(network))
             follow_whole(sampler, scratch, time, unit, effect);
         else if (lanes == LANES_MIN) /* a constant, so that the loops over bytes unroll */
             follow_damage(sampler, scratch, time, unit, LANES_MIN / 8, effect);
@@ -187,5 +193,4 @@ static void sample(Sampler *sampler, void *memory)
             take_sample(sampler, &scratch, time);
 }
 
-const Estimator MVD = {"mvd", .needs_out_edges = true,  shape, scratch_bytes, work,
-                       sample};
+const Estimator MVD = {"mvd", .needs_out_edges = true, shape, scratch_bytes, work, sample};

@@ -19,9 +19,12 @@ const Estimator *estimator_of(Method method, bool over_weights)
 /* Noise in lambda adds no bias, but a longer horizon must undo it. So it should be under the wanted error. */
 static double response_samples(const Settings *settings, const Network *network)
 {
-    double affordable = fmin(settings->seconds * NOMINAL_WORK_A_SECOND / workload_of(network).step, settings->steps) / 500;
+    double affordable =
+        fmin(settings->seconds * NOMINAL_WORK_A_SECOND / workload_of(network).step, settings->steps) / 500;
     bool open_ended = !settings->relative_error && !settings->absolute_error;
-    return fmin(affordable, open_ended ? INFINITY : settings->relative_error ? pow(0.5 / settings->relative_error, 2) : 0);
+    return fmin(affordable, open_ended                 ? INFINITY
+                            : settings->relative_error ? pow(0.5 / settings->relative_error, 2)
+                                                       : 0);
 }
 
 RoundEnd pilot_open(Pilot *pilot, Problem *problem, const Settings *settings, Team *team, Error *error)
@@ -35,7 +38,8 @@ RoundEnd pilot_open(Pilot *pilot, Problem *problem, const Settings *settings, Te
         return ROUND_FAILED;
     RoundEnd end = mixing_run(&pilot->mixing, &pilot->ensemble, &problem->table, settings, error);
     if (end == ROUND_DONE)
-        end = response_measure(&pilot->response, &pilot->ensemble, &problem->table, response_samples(settings, &problem->network), error);
+        end = response_measure(&pilot->response, &pilot->ensemble, &problem->table,
+                               response_samples(settings, &problem->network), error);
     if (end == ROUND_DONE)
         end =
             control_fit(settings->control == CONTROL_OFF ? NULL : &pilot->response, &pilot->ensemble,
@@ -72,7 +76,8 @@ static BatchRound plan_trial(Pilot *pilot, const Estimator *estimator, size_t re
 {
     const Problem *problem = pilot->problem;
     size_t horizon = horizon_leaving(pilot, 0.05);
-    Plan plan = plan_for(estimator, problem, reach && reach < horizon ? reach : horizon, mixing_gap(&pilot->mixing));
+    Plan plan =
+        plan_for(estimator, problem, reach && reach < horizon ? reach : horizon, mixing_gap(&pilot->mixing));
     plan.sampling.reach = reach;
     plan.late_share = horizon_late_share(pilot, plan.sampling.horizon);
     plan.sampling.baseline = pilot->baseline;
@@ -85,7 +90,8 @@ static BatchRound plan_trial(Pilot *pilot, const Estimator *estimator, size_t re
 
 static double round_work(const Pilot *pilot, const BatchRound *round)
 {
-    return (double)(round->end * round->plan.lanes) * lane_work(pilot, &round->plan, round->plan.sampling.samples);
+    return (double)(round->end * round->plan.lanes) *
+           lane_work(pilot, &round->plan, round->plan.sampling.samples);
 }
 
 static RoundEnd run_trial(Pilot *pilot, const BatchRound *round, Trial *trial, Error *error)
@@ -96,7 +102,8 @@ static RoundEnd run_trial(Pilot *pilot, const BatchRound *round, Trial *trial, E
     RoundEnd end = batches_run(&pilot->ensemble, round, error);
     if (end != ROUND_DONE)
         return end;
-    double samples = pilot->batches.gradient->samples, over_guess = (pool->work - work) / round_work(pilot, round);
+    double samples = pilot->batches.gradient->samples,
+           over_guess = (pool->work - work) / round_work(pilot, round);
     Power power = batches_power(&pilot->batches, pilot->problem);
     trial->variance = power.noise * samples;
     trial->signal = signal_at_least(power, pilot->problem);
@@ -111,7 +118,8 @@ static RoundEnd run_trial(Pilot *pilot, const BatchRound *round, Trial *trial, E
 
 static double samples_foreseen(const Settings *settings, const Trial *trial)
 {
-    return fmin(samples_for_accuracy(settings, trial->variance, trial->signal), samples_in_budget(settings, trial));
+    return fmin(samples_for_accuracy(settings, trial->variance, trial->signal),
+                samples_in_budget(settings, trial));
 }
 
 /* A slow mode that linear response does not show is a passage between basins. The adjoint estimator sees
@@ -129,16 +137,20 @@ RoundEnd pilot_try(Pilot *pilot, const Estimator *estimator, Trial *trial, Error
     size_t reach = 0;
     RoundEnd end = ROUND_DONE;
     if (estimator == &ADJOINT)
-        end = strain_reach(&pilot->ensemble, pilot->response.share, 16 * horizon_leaving(pilot, 0.02), &reach, error);
+        end = strain_reach(&pilot->ensemble, pilot->response.share, 16 * horizon_leaving(pilot, 0.02), &reach,
+                           error);
     BatchRound round = plan_trial(pilot, estimator, reach);
     *trial = (Trial){.plan = round.plan};
     if (end == ROUND_DONE)
         end = run_trial(pilot, &round, trial, error);
     if (end == ROUND_DONE && reach)
-        trial->wild = crosses_basins(pilot) || horizon_for(pilot, trial->residual, samples_foreseen(pilot->settings, trial)) > reach;
+        trial->wild = crosses_basins(pilot) ||
+                      horizon_for(pilot, trial->residual, samples_foreseen(pilot->settings, trial)) > reach;
     if (getenv("DEBUG"))
-        fprintf(stderr, "trial %s H=%zu reach=%zu wild=%d var/sig=%.3g work=%.3g res=%.3g pool work %.3g\n", estimator->name,
-                round.plan.sampling.horizon, reach, trial->wild, trial->variance / trial->signal, trial->work, trial->residual.power, pilot->ensemble.pool->work);
+        fprintf(stderr, "trial %s H=%zu reach=%zu wild=%d var/sig=%.3g work=%.3g res=%.3g pool work %.3g\n",
+                estimator->name, round.plan.sampling.horizon, reach, trial->wild,
+                trial->variance / trial->signal, trial->work, trial->residual.power,
+                pilot->ensemble.pool->work);
     return end;
 }
 

@@ -222,7 +222,8 @@ static Workspace lay_out_workspace(Arena *arena, Survey *survey)
     return work;
 }
 
-RoundEnd response_measure(Response *response, Ensemble *ensemble, const CostTable *table, double samples, Error *error)
+RoundEnd response_measure(Response *response, Ensemble *ensemble, const CostTable *table, double samples,
+                          Error *error)
 {
     Survey survey = plan_survey(ensemble, table, samples);
     Arena kept = {0}, passing = {0}, scratch = {0};

@@ -20,6 +20,7 @@ static Scratch lay_out(Arena *arena, const Block *block, const Sampling *samplin
     Scratch scratch = {.path = path_take(arena, block, sampling, false), .random = *block->network};
     scratch.phantom = phantom_take(arena, block);
     scratch.random.weights = ARENA_TAKE(arena, float, network_parameters(block->network));
+    scratch.random.thin = NULL;
     scratch.pushes = take_floats(arena, block);
     scratch.credit = take_floats(arena, block);
     return scratch;

@@ -43,7 +43,8 @@ static size_t carry_back(const Network *network, const float *moments, double sa
                 now[unit] += moments[edge] / samples * later[network->out[edge].target];
         }
         total += sum;
-        if (getenv("DEBUG2")) fprintf(stderr, "%.3g ", sum);
+        if (getenv("DEBUG2"))
+            fprintf(stderr, "%.3g ", sum);
         if (!(total < too_large))
             return step ? step : 1;
         if (sum < died_out)
@@ -62,11 +63,20 @@ RoundEnd strain_reach(Ensemble *ensemble, const float *share, size_t most, size_
     double steps = 1e6 / (workload_of(network).pull_back * (double)ensemble->chains);
     Survey survey = {(size_t)fmin(fmax(steps, 1), 8), edges, calloc(edges + 1, sizeof(float))};
     double *variances = calloc(2 * network->units, sizeof *variances);
-    Task task = {lanes, 0, ensemble->chains / lanes, network->units * lanes * sizeof(float), edges * sizeof(float),
-                 &survey, survey_block, add_block, {survey.moments, edges * sizeof(float)}};
-    RoundEnd end = (survey.moments && variances) || fail_memory(error) ? ensemble_run(ensemble, &task, error) : ROUND_FAILED;
+    Task task = {lanes,
+                 0,
+                 ensemble->chains / lanes,
+                 network->units * lanes * sizeof(float),
+                 edges * sizeof(float),
+                 &survey,
+                 survey_block,
+                 add_block,
+                 {survey.moments, edges * sizeof(float)}};
+    RoundEnd end = (survey.moments && variances) || fail_memory(error) ? ensemble_run(ensemble, &task, error)
+                                                                       : ROUND_FAILED;
     if (end == ROUND_DONE)
-        *reach = carry_back(network, survey.moments, (double)(survey.steps * ensemble->chains), share, variances, most);
+        *reach = carry_back(network, survey.moments, (double)(survey.steps * ensemble->chains), share,
+                            variances, most);
     free(survey.moments);
     free(variances);
     return end;

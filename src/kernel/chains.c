@@ -6,12 +6,13 @@
 
 Workload workload_of(const Network *network)
 {
-    double units = (double)network->units, edges = (double)network->edges;
-    double fields = 1 + 0.1 * units + (network->dense ? 0.01 : 0.07) * edges;
+    const Network *stepped = network_to_step(network);
+    double units = (double)network->units, edges = (double)network->edges, carrying = (double)stepped->edges;
+    double fields = 1 + 0.1 * units + (stepped->dense ? 0.014 : 0.07) * carrying;
     return (Workload){.fields = fields,
-                      .step = fields + 0.6 * units,
-                      .accumulate = network->dense ? fields + 0.6 * units : 0.4 * units + 0.12 * edges,
-                      .pull_back = 0.4 * units + 0.35 * edges};
+                      .step = fields + 0.9 * units,
+                      .accumulate = network->dense ? 0.7 * units + 0.014 * edges : 0.6 * units + 0.1 * edges,
+                      .pull_back = 0.4 * units + 0.35 * carrying};
 }
 
 size_t lanes_for(const Network *network, size_t arrays)

@@ -18,7 +18,8 @@ const Kernel *kernel_find(const char *name, Error *error)
 #ifdef __x86_64__
         {&KERNEL_AVX512, __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                              __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")},
-        {&KERNEL_AVX2, __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")},
+        {&KERNEL_AVX2,
+         __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")},
 #endif
         {&KERNEL_PORTABLE, true},
     };

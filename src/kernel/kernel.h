@@ -26,14 +26,14 @@ typedef struct {
 
 typedef struct {
     const Network *network;
-    size_t lanes;       /* a multiple of LANES_MIN, and of 32 to accumulate on a dense network */
+    size_t lanes;       /* a multiple of LANES_MIN */
     const float *drive; /* added to each chain's bias; or NULL */
     uint32_t *words;    /* scratch, of kernel_words */
 } Block;
 
 static inline size_t kernel_words(const Network *network, size_t lanes)
 {
-    return network->dense ? (network->padded_units + 31) / 32 * lanes : 0;
+    return network->dense ? (network->padded_units + 31) / 32 * (lanes + LANES_MIN) : 0;
 }
 
 /* A "tilt" is the chance of a unit's rarer outcome, with the sign of its field. Unlike the chance of
@@ -116,7 +116,8 @@ typedef struct {
     const char *name;
     void (*fields)(const Block *block, const Bits *state, float *fields);
     void (*step)(const Block *block, const Step *step);
-    void (*restep)(const Block *block, const Restep *restep); /* sparse only */
+    void (*restep)(const Block *block,
+                   const Restep *restep); /* only where the network steps as a sparse one */
     void (*draw)(const Block *block, const float *tilts, Noise *noise, Bits *to);
     void (*credit)(const Block *block, const Credit *credit);
     /* Adds the sum over lanes of credit times [state, 1] to a vector over the parameters. */

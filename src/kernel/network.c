@@ -98,6 +98,42 @@ static Recoding recoding(const Model *model)
     return (Recoding){off, 1 - off, network_gain(model)};
 }
 
+static void drop_thin(Network *network)
+{
+    if (network->thin)
+        free(network->thin->memory);
+    network->thin = NULL;
+}
+
+/* With no memory for it, the network steps as a dense one. */
+static void make_thin(Network *network)
+{
+    enum { SPARSE_EDGE_COSTS = 8 }; /* as much as this many dense ones */
+    Network thin = {.units = network->units, .padded_units = network->padded_units};
+    for (size_t slot = 0; slot < network->slots; slot++)
+        thin.edges += network->weights[slot] != 0;
+    if (thin.edges * SPARSE_EDGE_COSTS > network->edges)
+        return;
+    thin.slots = padded(thin.edges);
+    Arena arena = {0};
+    arena_take(&arena, sizeof thin);
+    lay_out(&thin, &arena);
+    if (!(thin.memory = arena_allocate(&arena)))
+        return;
+    network->thin = arena_take(&arena, sizeof thin);
+    lay_out(&thin, &arena);
+    thin.bias = network->bias;
+    for (uint32_t unit = 0, slot = 0; unit < thin.units; thin.first_in[++unit] = slot)
+        for (uint32_t source = 0; source < thin.units; source++) {
+            float weight = network->weights[unit * thin.padded_units + source];
+            if (weight != 0) {
+                thin.weights[slot] = weight;
+                thin.source[slot++] = source;
+            }
+        }
+    *network->thin = thin;
+}
+
 void network_load(Network *network, const Model *model)
 {
     Recoding code = recoding(model);
@@ -112,6 +148,9 @@ void network_load(Network *network, const Model *model)
         network->bias[unit] = (float)(gain * (model->bias[unit] + code.off * total)) +
                               FIELD_LIMIT * (float)network->clamp[unit];
     }
+    drop_thin(network);
+    if (network->dense)
+        make_thin(network);
 }
 
 static void add_transpose(float *matrix, size_t units)
@@ -172,7 +211,8 @@ bool network_list_out_edges(Network *network, Error *error)
         for (size_t slot = edges.begin; slot < edges.end; slot++) {
             if (network->weights[slot] == 0)
                 continue;
-            network->out[first[network_source(network, edges, slot) + 1]++] = out_edge(unit, network->weights[slot]);
+            network->out[first[network_source(network, edges, slot) + 1]++] =
+                out_edge(unit, network->weights[slot]);
         }
     }
     return true;
@@ -180,6 +220,7 @@ bool network_list_out_edges(Network *network, Error *error)
 
 void network_close(Network *network)
 {
+    drop_thin(network);
     free(network->memory);
     free(network->first_out);
     free(network->out);

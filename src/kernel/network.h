@@ -17,7 +17,7 @@ typedef struct {
 
 OutEdge out_edge(size_t target, float weight);
 
-typedef struct {
+typedef struct Network {
     size_t units, padded_units;
     size_t edges; /* each direction of a pair counts; n * n when dense */
     /* A vector over the parameters has `slots` weights and then `padded_units` biases. A dense weight
@@ -29,6 +29,8 @@ typedef struct {
     /* Sparse only. */
     uint32_t *first_in;                     /* units + 1 slots */
     uint32_t *source, *target, *model_edge; /* by slot */
+    /* Of a dense network that is mostly zeros: its other weights as a sparse one, to step by. Or NULL. */
+    struct Network *thin;
     /* After network_list_out_edges. */
     uint32_t *first_out;
     OutEdge *out;
@@ -47,6 +49,11 @@ size_t network_bytes(const Model *model);
 static inline size_t network_parameters(const Network *network)
 {
     return network->slots + network->padded_units;
+}
+
+static inline const Network *network_to_step(const Network *network)
+{
+    return network->thin ? network->thin : network;
 }
 
 /* The slots of a unit's in-edges are `begin` up to `end`. */

@@ -81,18 +81,13 @@ static void accumulate_matrix(const Block *block, const Bits *state, const float
     uint32_t *words = block->words;
     for (size_t lane = 0; lane < lanes; lane += 32, words += padded) {
         for (size_t unit = 0; unit < units; unit++)
-            memcpy(words + unit, state + (unit * lanes + lane) / 8, sizeof *words);
+            if (lane + 32 <= lanes)
+                memcpy(words + unit, state + (unit * lanes + lane) / 8, 4);
+            else
+                memcpy(words + unit, state + (unit * lanes + lane) / 8, 2);
         memset(words + units, 0, (padded - units) * sizeof *words);
     }
-    /* The product takes whole groups of rows, so the last few go through a padded copy. */
-    size_t whole = units / PRODUCT_ROWS * PRODUCT_ROWS;
-    add_product((Product){credits, lanes, whole, lanes, block->words, padded, gradient});
-    if (whole < units) {
-        float rest[PRODUCT_ROWS * LANES_MAX] = {0};
-        memcpy(rest, credits + whole * lanes, (units - whole) * lanes * sizeof *rest);
-        add_product(
-            (Product){rest, lanes, PRODUCT_ROWS, lanes, block->words, padded, gradient + whole * padded});
-    }
+    add_product((Product){credits, units, lanes, block->words, padded, gradient});
 }
 
 static void accumulate(const Block *block, const Bits *state, const float *credits, float *gradient)

@@ -3,18 +3,23 @@
 
 #include "src/kernel/vector/product.h"
 
-enum { TILE_UNITS = 16 };
+enum { TILE_UNITS = STRIP_ROWS };
 
 /* Turns a state on its side, into words of 32 units for each lane. */
 static void prepare_fields(const Block *block, const Bits *state)
 {
     size_t units = block->network->units, lanes = block->lanes;
-    for (size_t first = 0; block->network->dense && first < units; first += 32)
-        for (size_t lane = 0; lane < lanes; lane += WIDTH) {
-            Words word = {0}, bit = word + 1;
-            for (size_t unit = first; unit < least(first + 32, units); unit++, bit += bit)
-                word |= (Words)pick(mask_load(state + (unit * lanes + lane) / 8), (Floats)bit, all(0));
-            *(Words *)(block->words + first / 32 * lanes + lane) = word;
+    uint32_t *words = block->words;
+    for (size_t first = 0; network_to_step(block->network)->dense && first < units; first += 32)
+        for (size_t lane = 0; lane < lanes; lane += WIDTH, words += WIDTH) {
+            Words word = {0};
+#pragma GCC unroll 32
+            for (size_t row = 0; row < 32; row++) {
+                if (first + row >= units)
+                    break;
+                word = or_where(mask_load(state + ((first + row) * lanes + lane) / 8), word, 1U << row);
+            }
+            *(Words *)words = word;
         }
 }
 
@@ -29,7 +34,7 @@ INLINE Floats resting_field(const Block *block, size_t unit, size_t lane)
 INLINE void sparse_strip(const Block *block, const Bits *state, size_t unit, size_t lane, size_t vectors,
                          float *fields)
 {
-    const Network *network = block->network;
+    const Network *network = network_to_step(block->network);
     Floats field[STRIP];
     for (size_t v = 0; v < vectors; v++)
         field[v] = resting_field(block, unit, lane + v * WIDTH);
@@ -48,26 +53,25 @@ INLINE void sparse_fields(const Block *block, const Bits *state, size_t unit, fl
     size_t lane = 0;
     for (; lane + STRIP * WIDTH <= block->lanes; lane += STRIP * WIDTH)
         sparse_strip(block, state, unit, lane, STRIP, fields);
-    for (; lane < block->lanes; lane += WIDTH)
-        sparse_strip(block, state, unit, lane, 1, fields);
+    for (; lane < block->lanes; lane += LANES_MIN)
+        sparse_strip(block, state, unit, lane, LANES_MIN / WIDTH, fields);
 }
 
 static void tile_fields(const Block *shared, const Bits *state, size_t first, size_t count, float *tile)
 {
     /* Copies, which the compiler knows that no store changes. */
-    const Network network = *shared->network;
+    const Network network = *network_to_step(shared->network);
     const Block block = {&network, shared->lanes, shared->drive, shared->words};
     if (!network.dense) {
         for (size_t row = 0; row < count; row++)
             sparse_fields(&block, state, first + row, tile + row * block.lanes);
         return;
     }
-    for (size_t row = 0; row < count || row % PRODUCT_ROWS; row++)
+    for (size_t row = 0; row < count; row++)
         for (size_t lane = 0; lane < block.lanes; lane += WIDTH)
-            *at(tile + row * block.lanes + lane) =
-                row < count ? resting_field(&block, first + row, lane) : all(0);
-    add_product((Product){network.weights + first * network.padded_units, network.padded_units, count,
-                          network.units, block.words, block.lanes, tile});
+            *at(tile + row * block.lanes + lane) = resting_field(&block, first + row, lane);
+    add_product((Product){network.weights + first * network.padded_units, count, network.padded_units,
+                          block.words, block.lanes, tile});
 }
 
 static void fields(const Block *block, const Bits *state, float *out)

@@ -12,16 +12,14 @@
 #endif
 
 #ifdef LANES_AVX512
-/* A vector is also a table of 2^TABLE_BITS floats. STRIP vectors are worked on side by side. */
-enum { WIDTH = 16, TABLE_BITS = 4, STRIP = 4 };
+/* STRIP vectors are worked on side by side. */
+enum { WIDTH = 16, STRIP = 4 };
 #define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30
 #define ODD_LANES 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31
-#define LANE_NUMBERS 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 #else
-enum { WIDTH = 8, TABLE_BITS = 3, STRIP = 2 };
+enum { WIDTH = 8, STRIP = 4 };
 #define EVEN_LANES 0, 2, 4, 6, 8, 10, 12, 14
 #define ODD_LANES 1, 3, 5, 7, 9, 11, 13, 15
-#define LANE_NUMBERS 0, 1, 2, 3, 4, 5, 6, 7
 #endif
 
 typedef float Floats __attribute__((vector_size(4 * WIDTH), may_alias));
@@ -47,9 +45,9 @@ INLINE Mask mask_differ(Mask a, Mask b)
     return _kxor_mask16(a, b);
 }
 
-INLINE Mask mask_below(Words a, Words b)
+INLINE Mask mask_reaches(Words a, Words b)
 {
-    return _mm512_cmplt_epu32_mask((__m512i)a, (__m512i)b);
+    return _mm512_cmpge_epu32_mask((__m512i)a, (__m512i)b);
 }
 
 INLINE Mask mask_positive(Floats a)
@@ -67,14 +65,14 @@ INLINE Floats add_where(Mask mask, Floats sum, Floats term)
     return _mm512_mask_add_ps(sum, mask, sum, term);
 }
 
+INLINE Words or_where(Mask mask, Words words, uint32_t bits)
+{
+    return (Words)_mm512_mask_or_epi32((__m512i)words, mask, (__m512i)words, _mm512_set1_epi32((int)bits));
+}
+
 INLINE Floats smaller(Floats a, Floats b)
 {
     return _mm512_min_ps(a, b);
-}
-
-INLINE Floats look_up(Floats table, Words index)
-{
-    return _mm512_permutexvar_ps((__m512i)index, table);
 }
 
 #else
@@ -111,6 +109,11 @@ INLINE Floats add_where(Mask mask, Floats sum, Floats term)
     return sum + (Floats)(mask & (Ints)term);
 }
 
+INLINE Words or_where(Mask mask, Words words, uint32_t bits)
+{
+    return words | ((Words)mask & bits);
+}
+
 #ifdef LANES_AVX2
 
 INLINE void mask_store(Bits *bits, Mask mask)
@@ -118,9 +121,9 @@ INLINE void mask_store(Bits *bits, Mask mask)
     *bits = (Bits)_mm256_movemask_ps((__m256)mask);
 }
 
-INLINE Mask mask_below(Words a, Words b)
+INLINE Mask mask_reaches(Words a, Words b)
 {
-    return a < b;
+    return a == (Words)_mm256_max_epu32((__m256i)a, (__m256i)b);
 }
 
 INLINE Floats pick(Mask mask, Floats set, Floats clear)
@@ -133,11 +136,6 @@ INLINE Floats smaller(Floats a, Floats b)
     return _mm256_min_ps(a, b);
 }
 
-INLINE Floats look_up(Floats table, Words index)
-{
-    return _mm256_permutevar8x32_ps(table, (__m256i)index);
-}
-
 #else
 
 INLINE void mask_store(Bits *bits, Mask mask)
@@ -148,10 +146,10 @@ INLINE void mask_store(Bits *bits, Mask mask)
     *bits = (Bits)byte;
 }
 
-/* The borrow of a - b, since compilers compare wide vectors one lane at a time. */
-INLINE Mask mask_below(Words a, Words b)
+/* From the borrow of a - b, since compilers compare wide vectors one lane at a time. */
+INLINE Mask mask_reaches(Words a, Words b)
 {
-    return (Ints)((~a & b) | (~(a ^ b) & (a - b))) >> 31;
+    return ~(Ints)((~a & b) | (~(a ^ b) & (a - b))) >> 31;
 }
 
 INLINE Floats pick(Mask mask, Floats set, Floats clear)
@@ -162,14 +160,6 @@ INLINE Floats pick(Mask mask, Floats set, Floats clear)
 INLINE Floats smaller(Floats a, Floats b)
 {
     return pick(mask_positive(a - b), b, a);
-}
-
-INLINE Floats look_up(Floats table, Words index)
-{
-    Floats found;
-    for (int lane = 0; lane < WIDTH; lane++)
-        found[lane] = table[index[lane] % WIDTH];
-    return found;
 }
 
 #endif
@@ -218,6 +208,43 @@ INLINE Floats fold(Floats rows[WIDTH])
             rows[i] = __builtin_shufflevector(rows[2 * i], rows[2 * i + 1], EVEN_LANES) +
                       __builtin_shufflevector(rows[2 * i], rows[2 * i + 1], ODD_LANES);
     return rows[0];
+}
+
+INLINE void transpose(Floats rows[WIDTH])
+{
+    Floats next[WIDTH];
+#ifdef LANES_AVX512
+#pragma GCC unroll 4
+    for (int pass = 1; pass < WIDTH; pass *= 2) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < WIDTH / 2; i++) {
+            next[i] = __builtin_shufflevector(rows[2 * i], rows[2 * i + 1], EVEN_LANES);
+            next[i + WIDTH / 2] = __builtin_shufflevector(rows[2 * i], rows[2 * i + 1], ODD_LANES);
+        }
+#pragma GCC unroll 16
+        for (size_t i = 0; i < WIDTH; i++)
+            rows[i] = next[i];
+    }
+#else /* within the halves of a vector first, where shuffles are cheap */
+#pragma GCC unroll 2
+    for (int pass = 0; pass < 2; pass++) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < WIDTH / 2; i++) {
+            next[i + i / 2 * 2] =
+                __builtin_shufflevector(rows[2 * i], rows[2 * i + 1], 0, 2, 8, 10, 4, 6, 12, 14);
+            next[i + i / 2 * 2 + 2] =
+                __builtin_shufflevector(rows[2 * i], rows[2 * i + 1], 1, 3, 9, 11, 5, 7, 13, 15);
+        }
+#pragma GCC unroll 8
+        for (size_t i = 0; i < WIDTH; i++)
+            rows[i] = next[i];
+    }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < WIDTH / 2; i++) {
+        rows[i] = __builtin_shufflevector(next[i], next[i + 4], 0, 1, 2, 3, 8, 9, 10, 11);
+        rows[i + 4] = __builtin_shufflevector(next[i], next[i + 4], 4, 5, 6, 7, 12, 13, 14, 15);
+    }
+#endif
 }
 
 INLINE size_t least(size_t a, size_t b)

@@ -31,6 +31,6 @@ static void spread(const Block *block, const Bits *state, const uint32_t *units,
 
 #define KERNEL_NAMED(name)                                                                                   \
     {                                                                                                        \
-        name, fields, step, restep, draw, credit, accumulate, pull_back, respond, strain, weigh, spread, multiply,   \
-            send_back, adam                                                                                  \
+        name, fields, step, restep, draw, credit, accumulate, pull_back, respond, strain, weigh, spread,     \
+            multiply, send_back, adam                                                                        \
     }

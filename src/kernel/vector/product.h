@@ -1,93 +1,127 @@
 /* A matrix of floats times a matrix of bits, which gives both a dense network's fields and its gradient.
- * A vector holds every subset sum of a few floats, and one permute looks up a whole vector of columns. */
+ * Each four bits of a column index a table of all the subset sums of four floats, for a strip of rows at
+ * once; so one load and one add stand for four multiply-adds a lane. */
 #pragma once
 
 #include "src/kernel/vector/lanes.h"
 
 enum {
-    PRODUCT_ROWS = 4,
-    PRODUCT_WORDS = 8, /* of depth at a time, so that the tables stay in the first cache */
-    WORD_TABLES = (32 + TABLE_BITS - 1) / TABLE_BITS,
+    STRIP_ROWS = 32,     /* so that the tables fill under half of the first cache */
+    STRIP_COLUMNS = 512, /* that share each table */
+    ENTRY_SHIFT = 7,     /* an entry has 2 to this power bytes */
+    STRIP_VECTORS = STRIP_ROWS / WIDTH,
 };
 
 typedef struct {
-    const float *floats; /* [row][depth], with rows padded to PRODUCT_ROWS and finite values past each */
-    size_t float_stride, rows, depth;
-    const uint32_t *words; /* [depth / 32][column], with zeros past the depth */
+    const float *floats;   /* [row][depth] */
+    size_t rows, depth;    /* the depth is a multiple of 16 */
+    const uint32_t *words; /* [depth / 32][column] */
     size_t columns;        /* a multiple of WIDTH */
     float *sums;           /* [row][column]; added to */
 } Product;
 
-typedef struct {
-    Floats table[PRODUCT_WORDS * WORD_TABLES][PRODUCT_ROWS];
-    size_t count;
-} Tables;
-
-INLINE Floats subset_sums(const float *values, int count)
+/* A square of a matrix, turned on its side. Rows past the last count as zeros. */
+INLINE void load_square(Floats square[WIDTH], const float *corner, size_t stride, size_t rows)
 {
-    const Ints lane = {LANE_NUMBERS};
-    Floats table = values[0] * __builtin_convertvector(lane & 1, Floats);
-#pragma GCC unroll 4
-    for (int bit = 1; bit < count; bit++)
-        table += values[bit] * __builtin_convertvector(lane >> bit & 1, Floats);
-    return table;
-}
-
-INLINE void fill_tables(Tables *tables, const float *floats, size_t stride, size_t depth)
-{
-    size_t count = 0;
-    for (size_t word = 0; word < depth; word += 32)
 #pragma GCC unroll 16
-        for (int bit = 0; bit < 32; bit += TABLE_BITS) {
-            if (word + (size_t)bit >= depth)
-                break;
-#pragma GCC unroll 4
-            for (size_t row = 0; row < PRODUCT_ROWS; row++)
-                tables->table[count][row] = subset_sums(floats + row * stride + word + bit,
-                                                        (int)least(TABLE_BITS, (size_t)(32 - bit)));
-            count++;
-        }
-    tables->count = count;
+    for (size_t row = 0; row < WIDTH; row++) {
+        square[row] = all(0);
+        if (row < rows)
+            square[row] = load(corner + row * stride);
+    }
+    transpose(square);
 }
 
-INLINE void add_strip(const Tables *tables, const uint32_t *words, size_t columns, float *sums,
-                      size_t vectors)
+INLINE void fill_table(Floats *table, const Floats terms[4])
 {
-    Floats sum[PRODUCT_ROWS][STRIP];
-    for (size_t row = 0; row < PRODUCT_ROWS; row++)
+    Floats low[4] = {all(0), terms[0], terms[1], terms[0] + terms[1]};
+    Floats high[4] = {all(0), terms[2], terms[3], terms[2] + terms[3]};
+#pragma GCC unroll 16
+    for (size_t entry = 0; entry < 16; entry++)
+        if (entry < 4)
+            table[entry * STRIP_VECTORS] = low[entry];
+        else if (entry % 4 == 0)
+            table[entry * STRIP_VECTORS] = high[entry / 4];
+        else
+            table[entry * STRIP_VECTORS] = low[entry % 4] + high[entry / 4];
+}
+
+/* Adds 16 or 32 bits of depth to sums[column][vector]; or sets them. */
+INLINE void add_depth(const Product *strip, size_t columns, size_t depth, size_t bits, size_t vectors,
+                      bool first, Floats *sums)
+{
+    Floats tables[32 / 4][16 * STRIP_VECTORS];
+    for (size_t v = 0; v < vectors; v++)
+        for (size_t bit = 0; bit < bits; bit += WIDTH) {
+            Floats square[WIDTH];
+            load_square(square, strip->floats + v * WIDTH * strip->depth + depth + bit, strip->depth,
+                        strip->rows - least(strip->rows, v * WIDTH));
+#pragma GCC unroll 4
+            for (size_t term = 0; term < WIDTH; term += 4)
+                fill_table(tables[(bit + term) / 4] + v, square + term);
+        }
+    const uint32_t *words = strip->words + depth / 32 * strip->columns;
+    for (size_t column = 0; column < columns; column++, sums += vectors) {
+        Floats sum[STRIP_VECTORS];
+        uint32_t word = words[column];
+#pragma GCC unroll 8
+        for (size_t bit = 0; bit < bits; bit += 4) {
+            size_t turn = (bit - ENTRY_SHIFT) % 32,
+                   offset = (word >> turn | word << (32 - turn)) & 15 << ENTRY_SHIFT;
+            const Floats *entry = (const Floats *)((const char *)tables + offset);
+            __asm__("" : "+r"(entry)); /* or the compiler spends a register on each table, and runs out */
+            entry += bit / 4 * 16 * STRIP_VECTORS;
+#pragma GCC unroll 4
+            for (size_t v = 0; v < vectors; v++)
+                if (bit)
+                    sum[v] += entry[v];
+                else
+                    sum[v] = entry[v];
+        }
+#pragma GCC unroll 4
         for (size_t v = 0; v < vectors; v++)
-            sum[row][v] = all(0);
-    for (size_t first = 0; first < tables->count; first += WORD_TABLES, words += columns) {
-        Words index[STRIP];
-        for (size_t v = 0; v < vectors; v++)
-            index[v] = ((const Words *)words)[v];
-        size_t end = least(first + WORD_TABLES, tables->count);
-#pragma GCC unroll 1
-        for (size_t table = first; table < end; table++)
-            for (size_t v = 0; v < vectors; v++) {
-                for (size_t row = 0; row < PRODUCT_ROWS; row++)
-                    sum[row][v] += look_up(tables->table[table][row], index[v]);
-                index[v] >>= (int)TABLE_BITS;
-            }
+            if (first)
+                sums[v] = sum[v];
+            else
+                sums[v] += sum[v];
     }
-    for (size_t row = 0; row < PRODUCT_ROWS; row++)
-        for (size_t v = 0; v < vectors; v++)
-            at(sums + row * columns)[v] += sum[row][v];
+}
+
+INLINE void add_strip(const Product *strip, size_t columns, size_t vectors)
+{
+    Floats sums[STRIP_COLUMNS * STRIP_VECTORS];
+    size_t depth = strip->depth % 32 ? strip->depth - 16 : strip->depth - 32;
+    if (strip->depth % 32)
+        add_depth(strip, columns, depth, 16, vectors, true, sums);
+    else
+        add_depth(strip, columns, depth, 32, vectors, true, sums);
+    for (; depth; depth -= 32)
+        add_depth(strip, columns, depth - 32, 32, vectors, false, sums);
+    for (size_t v = 0; v < vectors; v++)
+        for (size_t column = 0; column < columns; column += WIDTH) {
+            Floats square[WIDTH];
+            load_square(square, (const float *)(sums + column * vectors + v), vectors * WIDTH, WIDTH);
+#pragma GCC unroll 16
+            for (size_t row = 0; row < WIDTH; row++)
+                if (v * WIDTH + row < strip->rows)
+                    *at(strip->sums + (v * WIDTH + row) * strip->columns + column) += square[row];
+        }
 }
 
 static void add_product(Product product)
 {
-    Tables tables;
-    for (size_t row = 0; row < product.rows; row += PRODUCT_ROWS)
-        for (size_t depth = 0; depth < product.depth; depth += 32 * PRODUCT_WORDS) {
-            fill_tables(&tables, product.floats + row * product.float_stride + depth, product.float_stride,
-                        least(product.depth - depth, 32 * PRODUCT_WORDS));
-            const uint32_t *words = product.words + depth / 32 * product.columns;
-            float *sums = product.sums + row * product.columns;
-            size_t column = 0;
-            for (; column + STRIP * WIDTH <= product.columns; column += STRIP * WIDTH)
-                add_strip(&tables, words + column, product.columns, sums + column, STRIP);
-            for (; column < product.columns; column += WIDTH)
-                add_strip(&tables, words + column, product.columns, sums + column, 1);
+    for (size_t row = 0; row < product.rows; row += STRIP_ROWS)
+        for (size_t column = 0; column < product.columns; column += STRIP_COLUMNS) {
+            Product strip = {product.floats + row * product.depth,
+                             least(product.rows - row, STRIP_ROWS),
+                             product.depth,
+                             product.words + column,
+                             product.columns,
+                             product.sums + row * product.columns + column};
+            size_t columns = least(product.columns - column, STRIP_COLUMNS);
+            if (strip.rows > STRIP_ROWS / 2)
+                add_strip(&strip, columns, STRIP_VECTORS);
+            else
+                add_strip(&strip, columns, STRIP_VECTORS / 2);
         }
 }

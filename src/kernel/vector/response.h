@@ -56,7 +56,8 @@ INLINE float sum_of_lanes(Floats values)
 {
 #pragma GCC unroll 4
     for (int count = WIDTH / 2; count; count /= 2)
-        values = __builtin_shufflevector(values, values, EVEN_LANES) + __builtin_shufflevector(values, values, ODD_LANES);
+        values = __builtin_shufflevector(values, values, EVEN_LANES) +
+                 __builtin_shufflevector(values, values, ODD_LANES);
     return values[0];
 }
 
@@ -90,7 +91,8 @@ static void strain(const Block *block, const Bits *state, const float *tilts, fl
     const Network *network = block->network;
     size_t lanes = block->lanes;
     for (size_t unit = 0; unit < network->units; unit++) {
-        const OutEdge *begin = network->out + network->first_out[unit], *end = network->out + network->first_out[unit + 1];
+        const OutEdge *begin = network->out + network->first_out[unit],
+                      *end = network->out + network->first_out[unit + 1];
         Floats before[LANES_MAX / WIDTH], after[LANES_MAX / WIDTH], square;
         for (size_t lane = 0; lane < lanes; lane += WIDTH) {
             Mask on = mask_load(state + (unit * lanes + lane) / 8);
@@ -119,7 +121,7 @@ static void respond(const Block *block, const Bits *state, const float *tilts, S
     for (size_t unit = 0; unit < network->units; unit++, tilts += lanes) {
         Floats chance = all(0), slope = all(0), bend = all(0), twist = all(0);
         for (size_t lane = 0; lane < lanes; lane += WIDTH) {
-            Floats tilt = load(tilts + lane), on = chance_of_on(size_of(tilt), tilt), q = variance(tilt);
+            Floats tilt = load(tilts + lane), on = chance_of_on(tilt), q = variance(tilt);
             chance += on;
             slope += q;
             bend += q * (1 - 2 * on);

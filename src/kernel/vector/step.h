@@ -34,50 +34,63 @@ INLINE Words generator_next(Generator *state)
     Generator old = *state;
     Words ac = old.a ^ old.c, bd = old.b ^ old.d;
     *state = (Generator){old.a ^ bd, old.b ^ ac, ac ^ old.b << 9, bd << 11 | bd >> 21};
-    return old.a + old.d;
+    return (old.a + old.d) & ~1U;
 }
 
-/* For x from 0 to FIELD_LIMIT, as 2^k times a polynomial; good to about 2e-7 + 6e-8 x. */
-INLINE Floats exponential(Floats x)
+#define EACH(v, count) _Pragma("GCC unroll 8") for (size_t v = 0; v < (count); v++)
+
+/* 1 / (1 + exp|field|), with exp as 2^k times a polynomial that is good to 1e-7. Each stage is written across
+ * several vectors, since one alone is a long chain of operations that wait on each other. */
+INLINE void tilts_of(const float *fields, size_t vectors, float *tilts)
 {
     const float log2e = 1.44269504F, rounder = 0x1.8p23F;
-    Floats rounded = x * log2e + rounder, part = x * log2e - (rounded - rounder);
-    Floats power = (0.00132647273F * part + 0.00967151299F) * part + 0.0555073358F;
-    power = (power * part + 0.240222424F) * part + 0.693147004F;
-    return (Floats)((Words)(power * part + 1) + ((Words)rounded << 23));
+    Floats part[STRIP], whole[STRIP], power[STRIP];
+    EACH(v, vectors) part[v] = smaller(size_of(load(fields + v * WIDTH)), all(FIELD_LIMIT));
+    EACH(v, vectors) whole[v] = part[v] * log2e + rounder;
+    EACH(v, vectors) part[v] = part[v] * log2e - (whole[v] - rounder);
+    EACH(v, vectors) power[v] = 0.00132647273F * part[v] + 0.00967151299F;
+    EACH(v, vectors) power[v] = power[v] * part[v] + 0.0555073358F;
+    EACH(v, vectors) power[v] = power[v] * part[v] + 0.240222424F;
+    EACH(v, vectors) power[v] = power[v] * part[v] + 0.693147004F;
+    EACH(v, vectors) power[v] = power[v] * part[v] + 1;
+    EACH(v, vectors) power[v] = 1 + (Floats)((Words)power[v] + ((Words)whole[v] << 23));
+    EACH(v, vectors) at(tilts)[v] = signed_by(all(1), load(fields + v * WIDTH)) / power[v];
 }
 
-INLINE Floats rarer_chance(Floats field)
+INLINE void fill_tilts(const float *fields, size_t count, float *tilts)
 {
-    return 1 / (1 + exponential(smaller(size_of(field), all(FIELD_LIMIT))));
+    size_t place = 0;
+    for (; place + STRIP * WIDTH <= count; place += STRIP * WIDTH)
+        tilts_of(fields + place, STRIP, tilts + place);
+    for (; place < count; place += LANES_MIN)
+        tilts_of(fields + place, LANES_MIN / WIDTH, tilts + place);
 }
 
-/* `sign` is the field or the tilt. */
-INLINE Floats chance_of_on(Floats rarer, Floats sign)
+INLINE Floats chance_of_on(Floats tilt)
 {
-    return pick(mask_positive(sign), 1 - rarer, rarer);
+    return add_where(mask_positive(tilt), -tilt, all(1));
 }
 
-/* All 32 bits go to the rarer outcome. A large draw means on at any field, so shared draws keep two paths
- * as close as they can be. */
-INLINE Mask outcome(Floats rarer, Floats sign, Words draw)
+/* On when the draw reaches the chance of off, as a share of 2^32. That is the tilt itself, wrapped round
+ * where it is negative, so the rarer outcome keeps all its bits; and since a large draw means on at any
+ * field, shared draws keep two paths as close as they can be. Draws are even, so never reach 2^32 - 1. */
+INLINE Mask outcome(Floats tilt, Words draw)
 {
-    Words threshold = (Words) __builtin_convertvector(rarer * 0x1.fffffep31F, Ints);
-    return mask_differ(mask_below(draw ^ (Words)((Ints)sign >> 31), threshold), mask_positive(sign));
+    Ints threshold = __builtin_convertvector(tilt * 0x1.fffffep31F, Ints) + ((Ints)tilt >> 31);
+    return mask_reaches(draw, (Words)threshold);
 }
 
 /* Two passes, since one long chain of dependent operations would leave the core waiting. */
 INLINE void step_tile(const Step *step, size_t lanes, size_t first, size_t count, float *tile)
 {
     float *tilts = step->tilts ? step->tilts + first * lanes : tile;
-    for (size_t place = 0; place < count * lanes; place += WIDTH)
-        *at(tilts + place) = signed_by(rarer_chance(load(tile + place)), load(tile + place));
+    fill_tilts(tile, count * lanes, tilts);
     for (size_t lane = 0; step->to && lane < lanes; lane += WIDTH) {
         Generator generator = generator_load(step->noise, lane);
         for (size_t row = 0, place = first * lanes + lane; row < count; row++, place += lanes) {
             Floats tilt = load(tilts + row * lanes + lane);
             Words draw = generator_next(&generator);
-            mask_store(step->to + place / 8, outcome(size_of(tilt), tilt, draw));
+            mask_store(step->to + place / 8, outcome(tilt, draw));
             if (step->draws)
                 *(Words *)(step->draws + place) = draw;
         }
@@ -90,7 +103,7 @@ INLINE void step_tile(const Step *step, size_t lanes, size_t first, size_t count
             Floats lambda = unit_values(step->lambda, first + row, place);
             direct = add_where(mask_load(step->from + place / 8), direct,
                                unit_values(step->linear, first + row, place) - lambda);
-            control += lambda * chance_of_on(size_of(tilt), tilt);
+            control += lambda * chance_of_on(tilt);
         }
         *at(step->residual + lane) += direct + control;
     }
@@ -103,7 +116,7 @@ static void step(const Block *block, const Step *shared)
     if (copy.residual)
         memset(copy.residual, 0, block->lanes * sizeof *copy.residual);
     prepare_fields(block, copy.from);
-    size_t most = TILE_UNITS * (block->lanes <= LANES_MAX / 4 ? 4 : 1);
+    size_t most = TILE_UNITS * (block->lanes <= LANES_MAX / 4 ? 2 : 1);
     for (size_t first = 0; first < block->network->units; first += most) {
         size_t count = least(most, block->network->units - first);
         tile_fields(block, copy.from, first, count, tile);
@@ -120,7 +133,7 @@ static void draw(const Block *block, const float *tilts, Noise *noise, Bits *to)
             for (size_t place = first + lane; place < least(first + TILE_UNITS * lanes, end);
                  place += lanes) {
                 Floats tilt = load(tilts + place);
-                mask_store(to + place / 8, outcome(size_of(tilt), tilt, generator_next(&generator)));
+                mask_store(to + place / 8, outcome(tilt, generator_next(&generator)));
             }
             generator_store(noise, lane, generator);
         }
@@ -134,12 +147,13 @@ static void restep(const Block *block, const Restep *shared)
     for (size_t row = 0; row < redo.count; row++) {
         size_t unit = redo.units[row];
         sparse_fields(block, redo.from, unit, field);
+        fill_tilts(field, lanes, field);
         for (size_t lane = 0, place = unit * lanes; lane < lanes; lane += WIDTH, place += WIDTH) {
-            Floats sign = load(field + lane), rarer = rarer_chance(sign), known = load(redo.tilts + place);
+            Floats tilt = load(field + lane), known = load(redo.tilts + place);
             mask_store(redo.to + (row * lanes + lane) / 8,
-                       outcome(rarer, sign, *(const Words *)(redo.draws + place)));
-            *at(redo.change + lane) += unit_values(redo.lambda, unit, place) *
-                                       (chance_of_on(rarer, sign) - chance_of_on(size_of(known), known));
+                       outcome(tilt, *(const Words *)(redo.draws + place)));
+            *at(redo.change + lane) +=
+                unit_values(redo.lambda, unit, place) * (chance_of_on(tilt) - chance_of_on(known));
         }
     }
 }
