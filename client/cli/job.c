@@ -257,8 +257,8 @@ bool job_show_result(Invocation *call, int64_t job, Error *error)
         shown = little_result(call->client, job, true, &result, error);
     }
     if (shown) {
+        shown = write_result(call, command, &result, error); /* first, since a closed pipe ends the program */
         print_result(call, command, &result);
-        shown = write_result(call, command, &result, error);
     } else if (call->json && call->client)
         print_fate(call, job);
     little_result_free(&result);
