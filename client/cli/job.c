@@ -264,3 +264,28 @@ bool job_show_result(Invocation *call, int64_t job, Error *error)
     little_result_free(&result);
     return shown;
 }
+
+void job_print_footer(const json_t *summary)
+{
+    const char *model = text_at(summary, "model");
+    char sampling[128] = ", exact";
+    if (number_at(summary, "steps") > 0 || json_object_get(summary, "length"))
+        snprintf(sampling, sizeof sampling, ", %s steps, seed %lld",
+                 count_text(number_at(summary, "steps")).text,
+                 json_integer_value(json_object_get(summary, "seed")));
+    say("Job %.0f%s%s: %s%s.", number_at(summary, "job"), *model ? " on " : "", model,
+        duration_text(number_at(summary, "seconds")).text, sampling);
+}
+
+ShortText wanted_text(const json_t *summary)
+{
+    ShortText shown;
+    double relative = 100 * number_at(summary, "wanted_error"),
+           absolute = number_at(summary, "wanted_absolute_error");
+    if (relative && absolute)
+        snprintf(shown.text, sizeof shown.text, "an error of %g%% or %g", relative, absolute);
+    else
+        snprintf(shown.text, sizeof shown.text, "an error of %g%s", relative ? relative : absolute,
+                 relative ? "%" : "");
+    return shown;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/command.h"
+#include "client/cli/print.h"
 
 /* --cost. Not required unless the command's `prepare` says so; "@FILE.npz" is read by job_command. */
 extern const Option COST_OPTIONS[];
@@ -34,3 +35,8 @@ void job_catch_interrupt(void);
 Little__V1__Job *job_call(Invocation *call, const char *method, int64_t job, Error *error);
 /* What `job show --json` prints. The caller owns it. */
 json_t *job_json(const Little__V1__Job *job);
+
+/* The last line of a result: the job, its model and what it took. */
+void job_print_footer(const json_t *summary);
+/* "an error of 2%", from a summary's wanted_error and wanted_absolute_error. */
+ShortText wanted_text(const json_t *summary);

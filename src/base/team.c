@@ -48,6 +48,7 @@ RoundEnd team_run(Team *team, const Round *round, Error *error)
 
 void team_progress(Team *team, Progress progress)
 {
+    progress.fraction = team->share_before + progress.fraction * (1 - team->share_before - team->share_after);
     if (team->calls->progress)
         team->calls->progress(team, &progress);
 }

@@ -71,6 +71,8 @@ struct Team {
     size_t slices_done;
     json_t *cuts;         /* the values of slices_done at which the clock ended a round */
     const json_t *replay; /* the cuts of an earlier run, which then stand in for the clock */
+    /* While a job runs a part of itself: the shares of the whole that come before and after that part. */
+    double share_before, share_after;
 };
 
 typedef enum { ROUND_DONE, ROUND_OUT_OF_TIME, ROUND_FAILED } RoundEnd;

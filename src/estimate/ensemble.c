@@ -41,7 +41,13 @@ static void start_pack(const Ensemble *ensemble, size_t pack, Start start)
 bool ensemble_open(Ensemble *ensemble, const Network *network, Team *team, uint64_t seed, Start start,
                    Error *error)
 {
-    *ensemble = (Ensemble){network, team, seed, ensemble_chains(network), NULL, 0};
+    return ensemble_open_sized(ensemble, network, team, seed, start, ensemble_chains(network), error);
+}
+
+bool ensemble_open_sized(Ensemble *ensemble, const Network *network, Team *team, uint64_t seed, Start start,
+                         size_t chains, Error *error)
+{
+    *ensemble = (Ensemble){network, team, seed, chains, NULL, 0};
     size_t count = state_count(ensemble);
     ensemble->pool_bytes = sizeof(Pool) + 2 * count * sizeof(uint16_t);
     if (!(ensemble->pool = calloc(1, ensemble->pool_bytes)))

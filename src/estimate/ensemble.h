@@ -40,5 +40,8 @@ typedef struct {
 size_t ensemble_chains(const Network *network);
 bool ensemble_open(Ensemble *ensemble, const Network *network, Team *team, uint64_t seed, Start start,
                    Error *error);
+/* `chains` is a multiple of the lanes of every task that it will run. */
+bool ensemble_open_sized(Ensemble *ensemble, const Network *network, Team *team, uint64_t seed, Start start,
+                         size_t chains, Error *error);
 void ensemble_close(Ensemble *ensemble);
 RoundEnd ensemble_run(Ensemble *ensemble, const Task *task, Error *error);

@@ -1,16 +1,5 @@
 #include "src/run/kind.h"
 
-static bool check(const JobInput *input, const Settings *settings, JobNeeds *needs, Error *error)
-{
-    Problem problem;
-    if (!job_open_problem(&problem, input, true, error))
-        return false;
-    *needs = job_gradient_needs(&problem, settings);
-    bool workable = gradient_check(&problem, settings, error);
-    problem_close(&problem);
-    return workable;
-}
-
 static bool run(const JobInput *input, const Settings *settings, Team *team, JobOutput *output, Error *error)
 {
     static const Bundle afresh;
@@ -30,4 +19,4 @@ static bool run(const JobInput *input, const Settings *settings, Team *team, Job
     return done;
 }
 
-const JobKind GRAD_JOB = {"grad", check, run};
+const JobKind GRAD_JOB = {"grad", job_check_gradient, run};

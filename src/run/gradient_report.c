@@ -1,30 +1,7 @@
 #include "src/run/kind.h"
+#include "src/run/ranking.h"
 
 #include <math.h>
-
-enum { TOP_ROWS = 20 };
-
-/* The parameters with the largest gradients, largest first. */
-typedef struct {
-    size_t count, parameter[TOP_ROWS + 1];
-} Ranking;
-
-static void rank(Ranking *top, const double *values, size_t parameter)
-{
-    size_t place = top->count;
-    for (; place && fabs(values[top->parameter[place - 1]]) < fabs(values[parameter]); place--)
-        top->parameter[place] = top->parameter[place - 1];
-    top->parameter[place] = parameter;
-    top->count += top->count < TOP_ROWS;
-}
-
-static json_t *append(json_t *rows, json_t *row)
-{
-    if (json_array_append_new(rows, row) == 0)
-        return rows;
-    json_decref(rows);
-    return NULL;
-}
 
 static json_t *top_edges(const Gradient *gradient, const Model *model)
 {
@@ -33,14 +10,15 @@ static json_t *top_edges(const Gradient *gradient, const Model *model)
     for (size_t edge = 0; gradient->whole && edge < model->edges; edge++)
         if (model->weights[edge] != 0 &&
             !(listed_twice && model_source(model, edge) > model_target(model, edge)))
-            rank(&top, gradient->values, edge);
+            ranking_add(&top, gradient->values, edge);
     json_t *rows = json_array();
     for (const size_t *edge = top.parameter; edge < top.parameter + top.count; edge++)
-        rows = append(rows, json_pack("{s:s, s:s, s:f, s:o, s:o}", "source",
-                                      model->names.text[model_source(model, *edge)], "target",
-                                      model->names.text[model_target(model, *edge)], "weight",
-                                      model->weights[*edge], "value", summary_number(gradient->values[*edge]),
-                                      "stderr", summary_number(gradient->errors[*edge])));
+        rows = summary_append(rows, json_pack("{s:s, s:s, s:f, s:o, s:o}", "source",
+                                              model->names.text[model_source(model, *edge)], "target",
+                                              model->names.text[model_target(model, *edge)], "weight",
+                                              model->weights[*edge], "value",
+                                              summary_number(gradient->values[*edge]), "stderr",
+                                              summary_number(gradient->errors[*edge])));
     return rows;
 }
 
@@ -49,12 +27,12 @@ static json_t *top_units(const Gradient *gradient, const Model *model)
     const double *values = gradient->values + model->edges, *errors = gradient->errors + model->edges;
     Ranking top = {0};
     for (size_t unit = 0; gradient->whole && unit < model->units; unit++)
-        rank(&top, values, unit);
+        ranking_add(&top, values, unit);
     json_t *rows = json_array();
     for (const size_t *unit = top.parameter; unit < top.parameter + top.count; unit++)
-        rows =
-            append(rows, json_pack("{s:s, s:o, s:o}", "unit", model->names.text[*unit], "value",
-                                   summary_number(values[*unit]), "stderr", summary_number(errors[*unit])));
+        rows = summary_append(rows, json_pack("{s:s, s:o, s:o}", "unit", model->names.text[*unit], "value",
+                                              summary_number(values[*unit]), "stderr",
+                                              summary_number(errors[*unit])));
     return rows;
 }
 

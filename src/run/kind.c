@@ -46,6 +46,25 @@ JobNeeds job_gradient_needs(const Problem *problem, const Settings *settings)
                       slice, result};
 }
 
+Settings job_with_accuracy(const Settings *settings)
+{
+    Settings wanted = *settings;
+    if (!wanted.relative_error && !wanted.absolute_error)
+        wanted.relative_error = DEFAULT_RELATIVE_ERROR;
+    return wanted;
+}
+
+bool job_check_gradient(const JobInput *input, const Settings *settings, JobNeeds *needs, Error *error)
+{
+    Problem problem;
+    if (!job_open_problem(&problem, input, true, error))
+        return false;
+    *needs = job_gradient_needs(&problem, settings);
+    bool workable = gradient_check(&problem, settings, error);
+    problem_close(&problem);
+    return workable;
+}
+
 json_t *summary_number(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
@@ -55,6 +74,14 @@ json_t *summary_estimate(Estimate estimate)
 {
     return json_pack("{s:o, s:o}", "value", summary_number(estimate.value), "stderr",
                      summary_number(estimate.error));
+}
+
+json_t *summary_append(json_t *rows, json_t *row)
+{
+    if (json_array_append_new(rows, row) == 0)
+        return rows;
+    json_decref(rows);
+    return NULL;
 }
 
 bool summary_add(JobOutput *output, json_t *fields, Error *error)

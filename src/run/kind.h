@@ -13,6 +13,7 @@ typedef struct {
     bool (*run)(const JobInput *input, const Settings *settings, Team *team, JobOutput *output, Error *error);
 } JobKind;
 
+extern const JobKind STATS_JOB, SIMULATE_JOB, DIAGNOSE_JOB, COMPARE_JOB, SWEEP_JOB;
 extern const JobKind GRAD_JOB;
 
 /* The input's model and clamps, and its cost and direction when `with_cost` is set. */
@@ -20,9 +21,17 @@ bool job_open_problem(Problem *problem, const JobInput *input, bool with_cost, E
 /* What estimating its gradient takes. */
 JobNeeds job_gradient_needs(const Problem *problem, const Settings *settings);
 
+/* For a job that foresees the time to an accuracy: the settings, with the default one if they ask for none.
+ */
+Settings job_with_accuracy(const Settings *settings);
+/* The `check` of a kind that takes what `grad` takes. */
+bool job_check_gradient(const JobInput *input, const Settings *settings, JobNeeds *needs, Error *error);
+
 /* JSON has no infinity or NaN, so those become null. */
 json_t *summary_number(double value);
 json_t *summary_estimate(Estimate estimate);
+/* Adds a row to an array and returns the array; NULL, with both freed, if either is NULL. */
+json_t *summary_append(json_t *rows, json_t *row);
 /* Moves the keys of `fields`, which may be NULL after a failed json_pack, into the summary. */
 bool summary_add(JobOutput *output, json_t *fields, Error *error);
 bool summary_warn(JobOutput *output, Error *error, const char *format, ...)

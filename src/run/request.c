@@ -78,7 +78,8 @@ static bool read_choices(const json_t *request, Settings *settings, Error *error
 bool request_settings(const json_t *request, Settings *settings, Error *error)
 {
     const double year = 366 * 24 * 3600.0;
-    *settings = (Settings){.relative_error = 0.02, .seconds = 60, .burn_in = -1, .horizon = -1};
+    *settings =
+        (Settings){.relative_error = DEFAULT_RELATIVE_ERROR, .seconds = 60, .burn_in = -1, .horizon = -1};
     int64_t steps = 0, seed = 0;
     bool read =
         read_choices(request, settings, error) &&

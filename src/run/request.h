@@ -4,6 +4,8 @@
 
 #include "src/estimate/settings.h"
 
+#define DEFAULT_RELATIVE_ERROR 0.02
+
 /* NULL when absent or empty. */
 const char *request_text(const json_t *request, const char *field);
 /* `flag` is the command line's name for the field, for the message. */

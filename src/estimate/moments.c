@@ -1,0 +1,237 @@
+#include "src/estimate/moments.h"
+
+#include "src/estimate/census.h"
+#include "src/estimate/mixing.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { ALL_PAIRS_UP_TO = 256 };
+
+MomentLayout moment_layout(const Model *model)
+{
+    bool all_pairs = model->dense || model->units <= ALL_PAIRS_UP_TO;
+    size_t pairs = all_pairs ? model->units * model->units : model->edges, kinds = all_pairs ? 2 : 3;
+    size_t end = model->units + kinds * pairs;
+    return (MomentLayout){model, all_pairs, pairs, kinds, end, end + 1, end + 2};
+}
+
+static double double_entry(const void *vector, size_t place)
+{
+    return ((const double *)vector)[place];
+}
+
+/* From 0/1 units, with pairs measured from `centre`, to covariances in the model's coding. */
+static void recode(Statistics *statistics, const float *centre)
+{
+    const MomentLayout *layout = &statistics->layout;
+    double *values = statistics->values, *errors = statistics->errors;
+    double off = coding_off(layout->model->coding), span = 1 - off, noise = 0, length = 0;
+    for (size_t pair = 0; centre && pair < layout->pairs; pair++) {
+        size_t source = pair_source(layout, pair), target = pair_target(layout, pair);
+        double source_miss = values[source] - centre[source], target_miss = values[target] - centre[target];
+        /* The correction has noise of its own, which counts where the product itself hardly varies. */
+        double own = fabs(source_miss) * errors[target] + fabs(target_miss) * errors[source];
+        for (size_t place = moment_place(layout, PAIR_TOGETHER) + pair; place < layout->activity;
+             place += layout->pairs) {
+            values[place] -= source_miss * target_miss;
+            errors[place] = sqrt(errors[place] * errors[place] + own * own);
+        }
+    }
+    values[layout->activity] = 0;
+    for (size_t unit = 0; unit < layout->model->units; unit++)
+        values[layout->activity] += (off + span * values[unit]) / (double)layout->model->units;
+    errors[layout->activity] *= span;
+    values[layout->entropy] = entropy_production(layout, values, double_entry);
+    for (size_t place = 0; place < layout->activity; place++) {
+        bool is_mean = place < layout->model->units;
+        values[place] = is_mean ? off + span * values[place] : span * span * values[place];
+        errors[place] *= is_mean ? span : span * span;
+        noise += errors[place] * errors[place];
+        length += values[place] * values[place];
+    }
+    /* Where only edges are listed, the variances are not, yet they set the scale of the covariances. */
+    for (size_t unit = 0; !layout->all_pairs && unit < layout->model->units; unit++)
+        length += pow((values[unit] - off) * (1 - values[unit]), 2);
+    statistics->absolute_error = sqrt(noise);
+    statistics->relative_error = !noise ? 0 : length > noise ? sqrt(noise / (length - noise)) : INFINITY;
+}
+
+static void give_up(Statistics *statistics, const char *reason)
+{
+    for (size_t place = 0; place < statistics->layout.size; place++)
+        statistics->errors[place] = INFINITY;
+    statistics->relative_error = statistics->absolute_error = INFINITY;
+    snprintf(statistics->reason, sizeof statistics->reason, "%s", reason);
+}
+
+static bool by_summing(const Problem *problem, Team *team, Statistics *statistics, Error *error)
+{
+    const MomentLayout *layout = &statistics->layout;
+    SmallNetwork small;
+    ExactAnswer answer;
+    small_network_of(&small, problem);
+    RoundEnd end = exact_solve(&small, NULL, team, &answer, error);
+    for (size_t pair = 0; pair < layout->pairs; pair++) {
+        size_t source = pair_source(layout, pair), target = pair_target(layout, pair);
+        double apart = answer.mean[source] * answer.mean[target];
+        statistics->values[target] = answer.mean[target];
+        statistics->values[moment_place(layout, PAIR_TOGETHER) + pair] =
+            answer.together[target][source] - apart;
+        statistics->values[moment_place(layout, PAIR_DELAYED) + pair] =
+            answer.delayed[target][source] - apart;
+    }
+    recode(statistics, NULL);
+    statistics->exact = true;
+    if (end != ROUND_DONE || answer.doubt)
+        give_up(statistics, end == ROUND_DONE
+                                ? answer.doubt
+                                : "the time ran out before the exact sums were done; raise --time");
+    return end != ROUND_FAILED;
+}
+
+static void read_tally(const Census *census, const Network *network, Statistics *statistics)
+{
+    const MomentLayout *layout = &statistics->layout;
+    const Tally *tally = census->tally;
+    for (size_t place = 0; place < layout->size; place++) {
+        statistics->values[place] = tally->cells[place];
+        statistics->errors[place] = tally_stderr(tally, place);
+    }
+    /* What was never seen may still happen about once in as many samples. */
+    for (size_t unit = 0; unit < network->units; unit++)
+        statistics->errors[unit] =
+            network->clamp[unit] ? 0 : hypot(statistics->errors[unit], 1 / tally->samples);
+    for (size_t pair = 0; pair < layout->pairs; pair++) {
+        bool held = network->clamp[pair_source(layout, pair)] || network->clamp[pair_target(layout, pair)];
+        for (size_t kind = 0; !held && kind < layout->kinds; kind++) {
+            double *standard_error = &statistics->errors[moment_place(layout, kind) + pair];
+            *standard_error = sqrt(*standard_error * *standard_error + 1 / (tally->samples * tally->samples));
+        }
+    }
+    recode(statistics, census->centre);
+}
+
+/* How many times the samples so far the wanted accuracy takes. */
+static double shortfall(const Statistics *statistics, const Settings *settings)
+{
+    double relative =
+        settings->relative_error ? statistics->relative_error / settings->relative_error : INFINITY;
+    double absolute =
+        settings->absolute_error ? statistics->absolute_error / settings->absolute_error : INFINITY;
+    return pow(fmin(relative, absolute), 2);
+}
+
+/* Sizes a round of about this many samples, within the budget of steps, and returns its batches. */
+static size_t plan_round(Census *census, const Ensemble *ensemble, const Settings *settings, double samples)
+{
+    const double most_work = 2e8;
+    double chunk_steps = (double)(census->chunk * census->spacing),
+           gap_steps = (double)(census->lanes * census->gap);
+    double steps_left = settings->steps - (double)ensemble->pool->steps;
+    double chunks = fmin(samples / (double)census->chunk, steps_left / chunk_steps);
+    double longest = fmin(most_work / (chunk_steps * workload_of(ensemble->network).step),
+                          CENSUS_MOST_SAMPLES / (double)census->chunk);
+    /* Batches that start from one chain of the pool must be long beside their shared memory of it. */
+    double shortest = fmin(8 * gap_steps / chunk_steps, CENSUS_MOST_SAMPLES / (double)census->chunk);
+    census->chunks = (size_t)ceil(fmax(fmin(chunks / TALLY_ENOUGH_BATCHES, longest), shortest));
+    double batches =
+        fmax(ceil(chunks / (double)census->chunks), census->tally->batches ? 2 : TALLY_ENOUGH_BATCHES);
+    return (size_t)fmax(
+        fmin(fmin(batches, 256), steps_left / ((double)census->chunks * chunk_steps + gap_steps)), 0);
+}
+
+static RoundEnd sample(Census *census, Ensemble *ensemble, const Settings *settings, bool once,
+                       Statistics *statistics, Error *error)
+{
+    /* Small networks give this many in a few milliseconds, which is worth more than a shorter wait. */
+    double more = 2e7 / workload_of(ensemble->network).step / (double)census->spacing,
+           started = clock_seconds();
+    RoundEnd end = ROUND_DONE;
+    for (size_t batches; end == ROUND_DONE && (batches = plan_round(census, ensemble, settings, more));) {
+        end = census_run(census, ensemble, batches, error);
+        read_tally(census, ensemble->network, statistics);
+        double times = shortfall(statistics, settings),
+               spent = (clock_seconds() - started) / settings->seconds;
+        team_progress(ensemble->team, (Progress){"sampling", fmin(fmax(1 / times, spent), 0.99),
+                                                 statistics->relative_error, ensemble->pool->steps});
+        if (once || times <= 1)
+            break;
+        more = fmin(1.05 * times - 1, 3) * census->tally->samples;
+    }
+    return end;
+}
+
+static void judge(const Census *census, const Mixing *mixing, const Settings *settings,
+                  Statistics *statistics)
+{
+    double times = shortfall(statistics, settings);
+    if (mixing->state != MIXING_DONE)
+        mixing_explain(mixing, &statistics->layout.model->names, statistics->reason, REASON_BYTES);
+    else if (census->tally->batches < TALLY_ENOUGH_BATCHES)
+        snprintf(statistics->reason, REASON_BYTES,
+                 "the budget ended before there were enough samples for error bars; raise --time or --steps");
+    else if (times > 1 && (settings->relative_error || settings->absolute_error))
+        snprintf(statistics->reason, REASON_BYTES,
+                 "the budget ended before the wanted accuracy, which takes about %.2g times as long; raise "
+                 "--time or --steps, or ask for less with --error",
+                 fmax(times, 1.1));
+}
+
+static bool by_sampling(const Problem *problem, const Settings *settings, Team *team, Statistics *statistics,
+                        Error *error)
+{
+    Ensemble ensemble = {0};
+    Mixing mixing = {0};
+    Census census = {0};
+    RoundEnd end = ROUND_FAILED;
+    if (ensemble_open(&ensemble, &problem->network, team, settings->seed, settings->start, error))
+        end = mixing_run(&mixing, &ensemble, NULL, settings, error);
+    if (end != ROUND_FAILED && !census_open(&census, &statistics->layout, &problem->network, mixing.unit_mean,
+                                            mixing_gap(&mixing), error))
+        end = ROUND_FAILED;
+    if (end == ROUND_DONE) {
+        bool stuck = mixing.state != MIXING_DONE && settings->burn_in < 0;
+        census.gap = stuck ? 0 : census.gap;
+        census.spacing = stuck ? 1 : census.spacing;
+        end = sample(&census, &ensemble, settings, stuck, statistics, error);
+    }
+    if (end != ROUND_FAILED) {
+        if (census.tally->batches < 2) {
+            double off = coding_off(problem->model.coding);
+            for (size_t place = 0; place < statistics->layout.size; place++)
+                statistics->values[place] = place < problem->model.units && mixing.burn_in
+                                                ? off + (1 - off) * mixing.unit_mean[place]
+                                                : NAN;
+            give_up(statistics, "");
+        }
+        judge(&census, &mixing, settings, statistics);
+        statistics->steps = ensemble.pool->steps;
+        statistics->burn_in = mixing.burn_in;
+    }
+    free(census.tally);
+    mixing_close(&mixing);
+    ensemble_close(&ensemble);
+    return end != ROUND_FAILED;
+}
+
+bool statistics_estimate(const Problem *problem, const Settings *settings, Team *team, Statistics *statistics,
+                         Error *error)
+{
+    MomentLayout layout = moment_layout(&problem->model);
+    *statistics = (Statistics){.layout = layout,
+                               .values = calloc(layout.size, sizeof(double)),
+                               .errors = calloc(layout.size, sizeof(double))};
+    if (!statistics->values || !statistics->errors)
+        return fail_memory(error);
+    return gradient_is_summed(problem, settings) ? by_summing(problem, team, statistics, error)
+                                                 : by_sampling(problem, settings, team, statistics, error);
+}
+
+void statistics_close(Statistics *statistics)
+{
+    free(statistics->values);
+    free(statistics->errors);
+    *statistics = (Statistics){0};
+}

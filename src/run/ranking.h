@@ -1,0 +1,21 @@
+/* The top rows of a summary. */
+#pragma once
+
+#include <math.h>
+#include <stddef.h>
+
+enum { TOP_ROWS = 20 };
+
+/* The parameters whose values are largest in size, largest first. */
+typedef struct {
+    size_t count, parameter[TOP_ROWS + 1];
+} Ranking;
+
+static inline void ranking_add(Ranking *top, const double *values, size_t parameter)
+{
+    size_t place = top->count;
+    for (; place && fabs(values[top->parameter[place - 1]]) < fabs(values[parameter]); place--)
+        top->parameter[place] = top->parameter[place - 1];
+    top->parameter[place] = parameter;
+    top->count += top->count < TOP_ROWS;
+}
