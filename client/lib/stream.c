@@ -27,8 +27,6 @@ static void end_with_status(LittleStream *stream)
     grpc_message_decode(&outcome, (GrpcStatus)stream->status, stream->explanation.text);
     if (stream->status < 0 || (stream->status == GRPC_OK && stream->reader.have))
         error_set(&outcome, ERROR_FAILED, "the daemon broke off the call");
-    else if (stream->status == GRPC_UNAUTHENTICATED)
-        error_set(&outcome, ERROR_FAILED, "%s (LITTLE_TOKEN_FILE names the token)", outcome.message);
     else if (stream->status != GRPC_OK && !*outcome.message)
         error_set(&outcome, outcome.kind, "the call ended with gRPC status %d", stream->status);
     end_stream(stream, &outcome);

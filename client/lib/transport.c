@@ -66,10 +66,11 @@ static bool tls_failed(const Transport *transport, Error *error)
     long verdict = transport->tls ? SSL_get_verify_result(transport->tls) : X509_V_OK;
     const char *reason = ERR_reason_error_string(ERR_get_error());
     ERR_clear_error();
+    bool misnamed = verdict == X509_V_ERR_HOSTNAME_MISMATCH || verdict == X509_V_ERR_IP_ADDRESS_MISMATCH;
     if (verdict != X509_V_OK)
-        return fail(error, ERROR_FAILED,
-                    "the daemon's certificate is refused: %s (LITTLE_CA_FILE names the one to trust)",
-                    X509_verify_cert_error_string(verdict));
+        return fail(error, ERROR_FAILED, "the daemon's certificate is refused: %s (%s)",
+                    X509_verify_cert_error_string(verdict),
+                    misnamed ? "use a name that it was made for" : "LITTLE_CA_FILE names the one to trust");
     return reason ? fail(error, ERROR_FAILED, "TLS with the daemon failed: %s", reason) : lost(error, 0);
 }
 

@@ -57,9 +57,10 @@ def test_an_undirected_pair_sums_both_directions(client):
     assert gradient.weights.toarray() == pytest.approx(truth * (symmetric != 0), abs=1e-6)
 
 
-def test_along(client):
+@pytest.mark.parametrize("directions", ["units", "weights"])
+def test_along(client, directions):
     gradient = client.gradient(little.Model(WEIGHTS, BIAS), COST, along=little.Model(WEIGHTS),
-                               estimator="spmvd", seed=1, relative_error=0.1)
+                               estimator="spmvd", directions=directions, seed=1, relative_error=0.1)
     assert abs(gradient.derivative - slope(WEIGHTS, WEIGHTS)) < 4 * gradient.derivative_stderr
 
 

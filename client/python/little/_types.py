@@ -93,8 +93,8 @@ class Gradient:
     """The long-run average cost, and its gradient in the model's own parameters.
 
     The weights' gradient is an array for a dense model, and a CSR matrix with the model's edges for a sparse
-    one. With `along`, there is the derivative in place of the four arrays. `reason` says why a gradient is
-    not converged.
+    one. With `along` there is a derivative too, which the wanted accuracy is about; with
+    directions="weights" it comes alone, and the arrays are empty. `reason` says why it is not converged.
     """
 
     cost: float
