@@ -9,6 +9,7 @@
 static const Option GRAD_OPTIONS[] = {
     {"along", OPTION_TEXT, "FILE", "A direction, as a model file; gives the derivative along it", NULL},
     {"rows", OPTION_CHOICE, "target|source", "What the rows are, if --along is a bare matrix", NULL},
+    {"input", OPTION_TEXT, "DATA:ROW", "Hold this row, counted from 0, as a classifier's input", NULL},
     {0},
 };
 
@@ -27,9 +28,23 @@ static bool add_direction(Bundle *arrays, const Bundle *direction, Error *error)
     return true;
 }
 
+static bool add_input(const char *input, Submission *submission, Error *error)
+{
+    const char *colon = strrchr(input, ':');
+    int64_t row = 0;
+    if (!colon)
+        return fail(error, ERROR_INPUT, "--input is DATA:ROW, such as images:0, not '%s'", input);
+    return parse_integer(colon + 1, "the row of --input", &row, error) &&
+           (json_object_update_new(submission->request,
+                                   json_pack("{s:s%, s:I}", "data", input, (size_t)(colon - input),
+                                             "input_row", (json_int_t)row)) == 0 ||
+            fail(error, ERROR_INPUT, "--input is not valid UTF-8"));
+}
+
 static bool prepare(Invocation *call, Submission *submission, Error *error)
 {
-    if (!job_needs_cost(call, submission, error))
+    const char *input = option_text(call, "input");
+    if (!job_needs_cost(call, submission, error) || (input && !add_input(input, submission, error)))
         return false;
     const char *path = option_text(call, "along");
     if (!path)

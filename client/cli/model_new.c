@@ -1,4 +1,5 @@
 #include "client/cli/items.h"
+#include "client/cli/model_classifier.h"
 #include "client/cli/print.h"
 #include "src/model/dataset.h"
 #include "src/model/family.h"
@@ -88,6 +89,11 @@ static bool build(const Invocation *call, const Dataset *data, Family *family, B
 {
     const char *coding = option_text(call, "coding");
     family->coding = !coding ? data->coding : strcmp(coding, "pm1") ? CODING_01 : CODING_PM1;
+    if (classifier_is_wanted(call, data)) {
+        family->units = CLASSIFIER_DEFAULT_UNITS;
+        return read_count(call, "units", &family->units, error) && family_draw(family, model, error) &&
+               model_complete(model, error) && classifier_add(call, data, family->seed, model, error);
+    }
     family->units = data->columns;
     if (!data->columns && !option_given(call, "units"))
         return fail(error, ERROR_INPUT, "give --units N, or --like DATA");
@@ -135,7 +141,7 @@ static bool run(Invocation *call, Error *error)
         build(call, &data, &family, &model, error) && connect_daemon(call, error))
         item = little_put(call->client, LITTLE__V1__ITEM_KIND__MODEL, call->arguments[0], &model, error);
     json_t *shown = item ? item_json(item) : NULL;
-    if (shown && family.kind != FAMILY_NONE)
+    if (shown && (family.kind != FAMILY_NONE || classifier_is_wanted(call, &data)))
         json_object_set_new(shown, "seed", json_integer((json_int_t)family.seed));
     little_free(item);
     dataset_close(&data);
@@ -154,7 +160,8 @@ const Command MODEL_NEW = {
         "S (1/n + D z / sqrt(n)); graph, S z / sqrt(K) from K random units; lattice, S between neighbours "
         "on a ring, square or cube that wraps round.",
     .example = "little model new net --units 256 --family glass --strength 0.8 --seed 1\n"
-               "little model new blank --like spikes",
-    .options = {SHAPE_OPTIONS, FAMILY_OPTIONS},
+               "little model new blank --like spikes\n"
+               "little model new reader --units 256 --inputs 784 --classes 10",
+    .options = {SHAPE_OPTIONS, FAMILY_OPTIONS, CLASSIFIER_OPTIONS},
     .run = run,
 };

@@ -34,6 +34,9 @@ static void print_model(const json_t *model)
         json_is_true(json_object_get(model, "undirected")) ? "undirected" : "directed");
     say("States %s, β = %g", strcmp(text_at(model, "coding"), "pm1") ? "0 and 1" : "-1 and +1",
         number_at(model, "beta"));
+    if (json_object_get(model, "classes"))
+        say("A classifier of %.0f inputs into %.0f classes", number_at(model, "inputs"),
+            number_at(model, "classes"));
     const json_t *edge = json_object_get(model, "strongest");
     if (edge)
         say("Strongest edge: %s → %s, weight %g", text_at(edge, "source"), text_at(edge, "target"),

@@ -26,7 +26,7 @@ static char *describe(ItemKind kind, Bundle *arrays, Error *error)
     Model model;
     Dataset data;
     if (kind == ITEM_MODEL && model_complete(arrays, error) && model_open(&model, arrays, error)) {
-        description = model_describe(&model);
+        description = model_describe(&model, arrays);
         model_close(&model);
     } else if (kind == ITEM_DATA && dataset_open(&data, arrays, error)) {
         description = dataset_describe(&data);

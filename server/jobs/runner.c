@@ -82,7 +82,7 @@ static char *describe(const Bundle *arrays, Error *error)
     Model model;
     if (!model_open(&model, arrays, error))
         return NULL;
-    json_t *description = model_describe(&model);
+    json_t *description = model_describe(&model, arrays);
     char *text = json_dumps(description, JSON_COMPACT);
     json_decref(description);
     model_close(&model);

@@ -58,6 +58,11 @@ bool ensemble_open_sized(Ensemble *ensemble, const Network *network, Team *team,
     return true;
 }
 
+void ensemble_copy_states(Ensemble *ensemble, const Ensemble *from)
+{
+    memcpy(ensemble->pool->states, from->pool->states, ensemble->pool_bytes - sizeof(Pool));
+}
+
 void ensemble_close(Ensemble *ensemble)
 {
     free(ensemble->pool);

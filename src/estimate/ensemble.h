@@ -44,4 +44,6 @@ bool ensemble_open(Ensemble *ensemble, const Network *network, Team *team, uint6
 bool ensemble_open_sized(Ensemble *ensemble, const Network *network, Team *team, uint64_t seed, Start start,
                          size_t chains, Error *error);
 void ensemble_close(Ensemble *ensemble);
+/* From a pool of the same network. */
+void ensemble_copy_states(Ensemble *ensemble, const Ensemble *from);
 RoundEnd ensemble_run(Ensemble *ensemble, const Task *task, Error *error);

@@ -15,6 +15,7 @@ extern const char *const METHOD_NAMES[];
 typedef struct {
     Method method;
     bool over_weights; /* spmvd's directions */
+    bool linearised;   /* for training only: a biased stand-in for spmvd */
     Control control;
     double relative_error, absolute_error; /* meeting either is enough; both 0 spends the budget */
     double seconds, steps;                 /* budgets; steps may be INFINITY */

@@ -135,6 +135,8 @@ typedef struct {
     void (*spread)(const Block *block, const Bits *state, const uint32_t *units, size_t count,
                    const float *on, const float *off, float *values);
     void (*multiply)(const Multiplication *multiplication);
+    /* Both sizes are multiples of LANES_MIN. */
+    void (*turn_over)(const float *matrix, size_t rows, size_t columns, float *turned);
     /* sums[source][lane] += weight * values[target][lane], over every edge. */
     void (*send_back)(const Block *block, const float *values, float *sums);
     void (*adam)(const Adam *step);

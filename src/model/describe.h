@@ -10,8 +10,8 @@ enum { DESCRIBED_NAMES = 1 << 14 };
 
 /* What `model show --json` prints beside the name and version: units, edges, nonzero, storage (dense or
  * sparse), undirected, coding, beta, names, and the strongest edge as {source, target, weight} unless all
- * are 0. NULL when out of memory. */
-json_t *model_describe(const Model *model);
+ * are 0; and for a classifier, inputs and classes. NULL when out of memory. */
+json_t *model_describe(const Model *model, const Bundle *arrays);
 
 /* The first DESCRIBED_NAMES names. */
 json_t *names_describe(const Names *names);

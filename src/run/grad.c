@@ -1,6 +1,8 @@
+#include "src/run/held_input.h"
 #include "src/run/kind.h"
 
-static bool run(const JobInput *input, const Settings *settings, Team *team, JobOutput *output, Error *error)
+static bool run_network(const JobInput *input, const Settings *settings, Team *team, JobOutput *output,
+                        Error *error)
 {
     static const Bundle afresh;
     Problem problem;
@@ -19,4 +21,23 @@ static bool run(const JobInput *input, const Settings *settings, Team *team, Job
     return done;
 }
 
-const JobKind GRAD_JOB = {"grad", job_check_gradient, run};
+static bool check(const JobInput *given, const Settings *settings, JobNeeds *needs, Error *error)
+{
+    JobInput input = *given;
+    Bundle held = {0};
+    bool workable = job_hold_input(&input, &held, error) && job_check_gradient(&input, settings, needs, error);
+    needs->memory += bundle_bytes(&held);
+    bundle_free(&held);
+    return workable;
+}
+
+static bool run(const JobInput *given, const Settings *settings, Team *team, JobOutput *output, Error *error)
+{
+    JobInput input = *given;
+    Bundle held = {0};
+    bool done = job_hold_input(&input, &held, error) && run_network(&input, settings, team, output, error);
+    bundle_free(&held);
+    return done;
+}
+
+const JobKind GRAD_JOB = {"grad", check, run};

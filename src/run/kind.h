@@ -13,7 +13,7 @@ typedef struct {
     bool (*run)(const JobInput *input, const Settings *settings, Team *team, JobOutput *output, Error *error);
 } JobKind;
 
-extern const JobKind STATS_JOB, SIMULATE_JOB, DIAGNOSE_JOB, COMPARE_JOB, SWEEP_JOB;
+extern const JobKind STATS_JOB, SIMULATE_JOB, DIAGNOSE_JOB, COMPARE_JOB, SWEEP_JOB, TRAIN_JOB, PREDICT_JOB;
 extern const JobKind GRAD_JOB;
 
 /* The input's model and clamps, and its cost and direction when `with_cost` is set. */

@@ -57,7 +57,12 @@ bool request_choice(const json_t *request, const char *field, const char *flag, 
 static bool read_choices(const json_t *request, Settings *settings, Error *error)
 {
     int method = METHOD_AUTO, directions = 0, control = CONTROL_AUTO, start = START_MIXED;
-    if (!request_choice(request, "estimator", "--estimator", METHOD_NAMES, &method, error) ||
+    const char *kind = request_text(request, "kind"), *estimator = request_text(request, "estimator");
+    settings->linearised = kind && estimator && !strcmp(kind, "train") && !strcmp(estimator, "linearised");
+    if (settings->linearised)
+        method = METHOD_SPMVD;
+    if ((!settings->linearised &&
+         !request_choice(request, "estimator", "--estimator", METHOD_NAMES, &method, error)) ||
         !request_choice(request, "directions", "--directions", (const char *[]){"units", "weights", NULL},
                         &directions, error) ||
         !request_choice(request, "control_variate", "--control-variate",

@@ -4,7 +4,7 @@
 #include <string.h>
 
 static const JobKind *const KINDS[] = {
-    &GRAD_JOB, &STATS_JOB, &SIMULATE_JOB, &DIAGNOSE_JOB, &COMPARE_JOB, &SWEEP_JOB,
+    &GRAD_JOB, &STATS_JOB, &SIMULATE_JOB, &DIAGNOSE_JOB, &COMPARE_JOB, &SWEEP_JOB, &TRAIN_JOB, &PREDICT_JOB,
 };
 
 static const JobKind *read_request(const json_t *request, Settings *settings, Error *error)

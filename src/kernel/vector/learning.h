@@ -62,6 +62,19 @@ static void multiply(const Multiplication *shared)
     }
 }
 
+static void turn_over(const float *matrix, size_t rows, size_t columns, float *turned)
+{
+    for (size_t left = 0; left < columns; left += WIDTH)
+        for (size_t top = 0; top < rows; top += WIDTH) {
+            Floats tile[WIDTH];
+            for (size_t i = 0; i < WIDTH; i++)
+                tile[i] = load(matrix + (top + i) * columns + left);
+            transpose(tile);
+            for (size_t i = 0; i < WIDTH; i++)
+                *at(turned + (left + i) * rows + top) = tile[i];
+        }
+}
+
 static void send_back(const Block *block, const float *values, float *sums)
 {
     const Network network = *block->network;

@@ -32,5 +32,5 @@ static void spread(const Block *block, const Bits *state, const uint32_t *units,
 #define KERNEL_NAMED(name)                                                                                   \
     {                                                                                                        \
         name, fields, step, restep, draw, credit, accumulate, pull_back, respond, strain, weigh, spread,     \
-            multiply, send_back, adam                                                                        \
+            multiply, turn_over, send_back, adam                                                             \
     }

@@ -1,0 +1,80 @@
+#include "client/cli/job.h"
+#include "client/cli/print.h"
+
+#include <string.h>
+
+enum { SHOWN_CLASSES = 20 };
+
+static const Option PREDICT_OPTIONS[] = {
+    {"looks", OPTION_INTEGER, "N", "Steps over which the read-out is averaged (default 32)", "looks"},
+    {0},
+};
+
+static bool prepare(Invocation *call, Submission *submission, Error *error)
+{
+    return submission_set_text(submission, "data", call->arguments[1], error);
+}
+
+/* The columns are headed by the classes' numbers, since their names may be long. */
+static void print_confusion(const json_t *matrix, const json_t *names)
+{
+    char headings[32 + SHOWN_CLASSES * sizeof "|>99"] = "true \\ predicted";
+    size_t classes = json_array_size(matrix);
+    if (!classes || classes > SHOWN_CLASSES)
+        return;
+    for (size_t kind = 0; kind < classes; kind++)
+        (void)snprintf(headings + strlen(headings), sizeof "|>99", "|>%zu", kind);
+    Table table = {.headings = headings};
+    for (size_t truth = 0; truth < classes; truth++) {
+        char number[24];
+        const char *name = json_string_value(json_array_get(names, truth));
+        (void)snprintf(number, sizeof number, "%zu", truth);
+        table_cell(&table, "%s %s", number, name && strcmp(name, number) != 0 ? name : "");
+        for (size_t guess = 0; guess < classes; guess++)
+            table_cell(&table, "%lld",
+                       json_integer_value(json_array_get(json_array_get(matrix, truth), guess)));
+    }
+    putchar('\n');
+    table_print(&table);
+}
+
+static void print_first(const json_t *first)
+{
+    Table table = {.headings = ">row|label|>probability"};
+    for (size_t row = 0; row < json_array_size(first); row++) {
+        table_cell(&table, "%zu", row);
+        table_cell(&table, "%s", text_at(json_array_get(first, row), "label"));
+        table_cell(&table, "%.3f", number_at(json_array_get(first, row), "probability"));
+    }
+    table_print(&table);
+}
+
+static void print(const LittleResult *result)
+{
+    const json_t *summary = result->summary;
+    if (json_object_get(summary, "accuracy")) {
+        say("Accuracy: %.2f%% ± %.2f%%", 100 * number_at(summary, "accuracy"),
+            100 * number_at(summary, "accuracy_stderr"));
+        print_confusion(json_object_get(summary, "confusion"), json_object_get(summary, "class_names"));
+    } else {
+        print_first(json_object_get(summary, "first"));
+    }
+    putchar('\n');
+    say("Job %.0f on %s: %.0f rows, %s. --out has every label and probability.", number_at(summary, "job"),
+        text_at(summary, "model"), number_at(summary, "rows"),
+        duration_text(number_at(summary, "seconds")).text);
+}
+
+const Command PREDICT = {
+    .name = "predict",
+    .arguments = "MODEL DATA",
+    .summary = "Classify each row of a data set",
+    .details = "Holds each row as the input of a trained classifier, and averages the read-out along one "
+               "chain. Where the data has labels, it prints the accuracy and the confusion matrix.",
+    .example = "little predict reader held-out\n"
+               "little predict reader unlabelled --out labels.csv",
+    .options = {PREDICT_OPTIONS, JOB_OPTIONS},
+    .run = job_command,
+    .prepare = prepare,
+    .print = print,
+};

@@ -1,0 +1,143 @@
+#include "client/cli/job.h"
+#include "client/cli/print.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { SHOWN_MOVES = 5 };
+
+/* The first few are the tasks. Each sets its field, and gives the task its name. */
+enum { TASKS = 5 };
+static const Option TASK_OPTIONS[] = {
+    {"minimize", OPTION_TEXT, "COST", "Lower the long-run average of a cost, or of @FILE.npz", "cost"},
+    {"maximize", OPTION_TEXT, "COST", "Raise it", "cost"},
+    {"match", OPTION_TEXT, "DATA", "Match the means and pair products of snapshots", "data"},
+    {"series", OPTION_TEXT, "DATA", "Fit the transitions of a series by maximum likelihood", "data"},
+    {"classify", OPTION_TEXT, "DATA", "Learn the labels of a data set", "data"},
+    {"test", OPTION_TEXT, "DATA", "Show the accuracy on these too; they choose nothing", "test"},
+    {"save", OPTION_TEXT, "NAME", "The name of the trained model", "save"},
+    {0},
+};
+
+static const Option DESCENT_OPTIONS[] = {
+    {"only", OPTION_CHOICE, "weights|bias", "Hold the others still", "only"},
+    {"penalty", OPTION_NUMBER, "P", "Add P/2 times the squared distance from the start", "penalty"},
+    {"iterations", OPTION_INTEGER, "N", "Steps of the optimiser", "iterations"},
+    {"epochs", OPTION_INTEGER, "N", "Or passes over the data", "epochs"},
+    {"batch", OPTION_INTEGER, "N", "Rows or samples an iteration", "batch"},
+    {"optimizer", OPTION_CHOICE, "adam|sgd", "Adam (the default), or plain stochastic approximation",
+     "optimizer"},
+    {"rate", OPTION_NUMBER, "R", "The size of the first steps", "rate"},
+    {"schedule", OPTION_CHOICE, "cosine|constant|inverse", "How the rate falls (default cosine)", "schedule"},
+    {"clip", OPTION_NUMBER, "L", "The longest gradient (default 4 times the recent length)", "clip"},
+    {"time", OPTION_NUMBER, "SECONDS", "Stop early, and save the model as it stands", "seconds"},
+    {"steps", OPTION_INTEGER, "N", "The same, after this many network updates", "steps"},
+    {0},
+};
+
+static const Option GRADIENT_OPTIONS[] = {
+    {"estimator", OPTION_CHOICE, "auto|spmvd|mvd|adjoint|score|linearised|exact",
+     "By default spmvd for --classify, and otherwise the fastest", "estimator"},
+    {"directions", OPTION_CHOICE, "units|weights", "What spmvd perturbs (default units)", "directions"},
+    {"control-variate", OPTION_CHOICE, "on|off", "Cut the variance by linear response", "control_variate"},
+    {"horizon", OPTION_INTEGER, "N", "Steps to follow a perturbation (by default it follows the network)",
+     "horizon"},
+    {0},
+};
+
+static bool prepare(Invocation *call, Submission *submission, Error *error)
+{
+    const char *task = NULL;
+    for (const Option *option = TASK_OPTIONS; option < TASK_OPTIONS + TASKS; option++) {
+        if (!option_given(call, option->name))
+            continue;
+        if (task)
+            return fail(error, ERROR_INPUT, "give one task, not both --%s and --%s", task, option->name);
+        task = option->name;
+    }
+    if (!task)
+        return fail(error, ERROR_INPUT,
+                    "give a task: --minimize, --maximize, --match, --series or --classify");
+    return option_required(call, "save", error) && submission_set_text(submission, "task", task, error);
+}
+
+static const char *objective_name(const char *task)
+{
+    if (!strcmp(task, "match"))
+        return "Half the squared miss of the moments";
+    if (!strcmp(task, "series"))
+        return "Minus the log-likelihood of a transition";
+    return strcmp(task, "classify") ? "Long-run average of the cost" : "Mean cost of an example";
+}
+
+static void print_objective(const json_t *summary)
+{
+    double objective = number_at(summary, "objective"), penalty = number_at(summary, "penalty");
+    if (isnan(objective))
+        return;
+    say("%s%s: %s, from %.4g at the start.", objective_name(text_at(summary, "task")),
+        isnan(penalty) ? "" : ", with the penalty",
+        measured_text(objective, number_at(summary, "objective_stderr")).text,
+        number_at(summary, "objective_at_start"));
+    if (!isnan(penalty))
+        say("The penalty's part is %.4g.", penalty);
+    if (json_object_get(summary, "rms_error"))
+        say("Root-mean-square miss: %.3g.", number_at(summary, "rms_error"));
+    if (json_object_get(summary, "accuracy"))
+        say("Accuracy on the training data: %.2f%%.", 100 * number_at(summary, "accuracy"));
+    if (json_object_get(summary, "test_accuracy"))
+        say("Accuracy on the test data: %.2f%%.", 100 * number_at(summary, "test_accuracy"));
+}
+
+static void print_moves(const json_t *moves, const char *headings)
+{
+    Table table = {.headings = headings};
+    for (size_t i = 0; i < json_array_size(moves) && i < SHOWN_MOVES; i++) {
+        const json_t *move = json_array_get(moves, i);
+        if (json_object_get(move, "unit"))
+            table_cell(&table, "%s", text_at(move, "unit"));
+        else
+            table_cell(&table, "%s → %s", text_at(move, "source"), text_at(move, "target"));
+        table_cell(&table, "%.4g", number_at(move, "from"));
+        table_cell(&table, "%.4g", number_at(move, "to"));
+        table_cell(&table, "%+.3g", number_at(move, "to") - number_at(move, "from"));
+    }
+    if (table.count) {
+        putchar('\n');
+        table_print(&table);
+    }
+}
+
+static void print(const LittleResult *result)
+{
+    const json_t *summary = result->summary;
+    print_objective(summary);
+    if (strcmp(text_at(summary, "task"), "classify") != 0) {
+        print_moves(json_object_get(summary, "moved"), "weight that moved most|>from|>to|>change");
+        print_moves(json_object_get(summary, "moved_units"), "bias that moved most|>from|>to|>change");
+    }
+    const char *estimator = text_at(summary, "estimator");
+    putchar('\n');
+    say("Job %.0f saved %s: %.0f iterations%s%s, %s, seed %lld.", number_at(summary, "job"),
+        text_at(summary, "model"), number_at(summary, "iterations"), *estimator ? " of " : "", estimator,
+        duration_text(number_at(summary, "seconds")).text,
+        json_integer_value(json_object_get(summary, "seed")));
+}
+
+const Command TRAIN = {
+    .name = "train",
+    .arguments = "MODEL",
+    .summary = "Steer a network, fit it to data, or teach it to classify",
+    .details =
+        "Takes one task, and saves the result as a new model that names its parent and its job. The "
+        "defaults need no tuning. The final objective comes from fresh samples. A run that diverges or "
+        "freezes stops, saves its last good model, says why and exits with 3. After a cancel, `job "
+        "resume` carries on.",
+    .example = "little train net --minimize sum --only bias --penalty 1 --save calmer\n"
+               "little train blank --series spikes --save fitted\n"
+               "little train net --classify images --test held-out --save reader",
+    .options = {TASK_OPTIONS, DESCENT_OPTIONS, GRADIENT_OPTIONS, JOB_OPTIONS},
+    .run = job_command,
+    .prepare = prepare,
+    .print = print,
+};

@@ -1,0 +1,1 @@
+$(BUILD)/src/train/%.o $(BUILD)/src/model/dataset.o: override CFLAGS += -O3

@@ -1,0 +1,144 @@
+#include "src/train/classify/examples.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static bool match_columns(Examples *examples, const Names *inputs, const char *what, Error *error)
+{
+    const Names *columns = &examples->data->names;
+    if (!inputs->count || !columns->count)
+        return true;
+    if (!(examples->input_of = calloc(columns->count, sizeof *examples->input_of)))
+        return fail_memory(error);
+    for (size_t column = 0; column < columns->count; column++) {
+        ptrdiff_t input = names_find(inputs, columns->text[column]);
+        if (input < 0)
+            return fail(error, ERROR_INPUT,
+                        "%s has a column '%s', but the classifier has no such input; did you mean '%s'?",
+                        what, columns->text[column], names_nearest(inputs, columns->text[column]));
+        examples->input_of[column] = (uint32_t)input;
+    }
+    return true;
+}
+
+static bool match_labels(Examples *examples, const Classifier *classifier, const char *what, Error *error)
+{
+    const Dataset *data = examples->data;
+    const Names *given = &data->class_names, *known = &classifier->class_names;
+    if (!(examples->class_of = calloc(data->classes, sizeof *examples->class_of)))
+        return fail_memory(error);
+    if (classifier->centre && !given->count != !known->count)
+        return fail(error, ERROR_INPUT, "the labels of %s are %s, but the classifier was trained on %s", what,
+                    given->count ? "names" : "numbers", given->count ? "numbers" : "names");
+    if (!known->count && data->classes > classifier->classes)
+        return given->count ? fail(error, ERROR_INPUT, "%s has %zu classes, but the classifier has %zu", what,
+                                   data->classes, classifier->classes)
+                            : fail(error, ERROR_INPUT,
+                                   "%s has the label %zu, but the classifier's %zu classes run from 0 to %zu",
+                                   what, data->classes - 1, classifier->classes, classifier->classes - 1);
+    for (size_t label = 0; label < data->classes; label++) {
+        examples->class_of[label] =
+            (int32_t)(known->count && given->count ? names_find(known, given->text[label])
+                                                   : (ptrdiff_t)label);
+        if (examples->class_of[label] < 0 || (size_t)examples->class_of[label] >= classifier->classes)
+            return fail(error, ERROR_INPUT, "%s has the label '%s', but the classifier has no such class",
+                        what, given->count ? given->text[label] : "?");
+    }
+    return true;
+}
+
+bool examples_open(Examples *examples, const Classifier *classifier, const Dataset *data, const char *what,
+                   Error *error)
+{
+    *examples = (Examples){.data = data};
+    if (data->columns != classifier->inputs)
+        return fail(error, ERROR_INPUT, "%s has %zu values a row, but the classifier takes %zu inputs", what,
+                    data->columns, classifier->inputs);
+    return match_columns(examples, &classifier->input_names, what, error) &&
+           (!data->labels || match_labels(examples, classifier, what, error));
+}
+
+void examples_close(Examples *examples)
+{
+    free(examples->input_of);
+    free(examples->class_of);
+    *examples = (Examples){0};
+}
+
+void examples_row(const Examples *examples, size_t row, float *inputs, float *spare)
+{
+    dataset_row(examples->data, row, examples->input_of ? spare : inputs);
+    for (size_t column = 0; examples->input_of && column < examples->data->columns; column++)
+        inputs[examples->input_of[column]] = spare[column];
+}
+
+/* Each input is centred on its mean and divided by its range. Dividing by its deviation would make much of
+ * pixels that are almost always blank. */
+static bool measure_inputs(const Examples *examples, double *restrict centre, double *scale, Error *error)
+{
+    const Dataset *data = examples->data;
+    size_t columns = data->columns;
+    float *row = malloc(4 * columns * sizeof *row);
+    if (!row)
+        return fail_memory(error);
+    float *low = row + columns, *high = low + columns, *spare = high + columns;
+    examples_row(examples, 0, low, spare);
+    examples_row(examples, 0, high, spare);
+    for (size_t index = 0; index < data->rows; index++) {
+        examples_row(examples, index, row, spare);
+        for (size_t i = 0; i < columns; i++) {
+            centre[i] += row[i];
+            low[i] = row[i] < low[i] ? row[i] : low[i];
+            high[i] = row[i] > high[i] ? row[i] : high[i];
+        }
+    }
+    for (size_t i = 0; i < columns; i++) {
+        centre[i] /= (double)data->rows;
+        scale[i] = high[i] > low[i] ? fmin(1 / ((double)high[i] - low[i]), 1e29) : 0;
+    }
+    free(row);
+    return true;
+}
+
+static bool add_names(Bundle *model, const char *array, const Names *names, Error *error)
+{
+    return !names->count || bundle_find(model, array) ||
+           bundle_add_texts(model, array, VECTOR(names->count), names->text, error);
+}
+
+bool classifier_adopt_data(Bundle *model, const Classifier *classifier, const Examples *examples,
+                           Error *error)
+{
+    const Dataset *data = examples->data;
+    if (classifier->centre)
+        return true;
+    if (data->class_names.count && data->classes != classifier->classes)
+        return fail(error, ERROR_INPUT, "the data has %zu classes, but the classifier has %zu", data->classes,
+                    classifier->classes);
+    double *centre = bundle_add(model, "classifier_centre", ARRAY_F64, VECTOR(data->columns), error);
+    double *scale = bundle_add(model, "classifier_scale", ARRAY_F64, VECTOR(data->columns), error);
+    return centre && scale && measure_inputs(examples, centre, scale, error) &&
+           (!data->image_rank || bundle_add_copy(model, "classifier_image_shape", ARRAY_I32,
+                                                 VECTOR(data->image_rank), data->image_shape, error)) &&
+           add_names(model, "classifier_input_names", &data->names, error) &&
+           add_names(model, "classifier_class_names", &data->class_names, error);
+}
+
+bool classifier_shift_bias(const Classifier *classifier, const Examples *examples, size_t row, double *bias,
+                           Error *error)
+{
+    float *inputs = malloc(2 * classifier->inputs * sizeof *inputs);
+    if (!inputs)
+        return fail_memory(error);
+    examples_row(examples, row, inputs, inputs + classifier->inputs);
+    size_t seen = classifier->seen;
+    for (size_t window = 0, unit = 0; window < classifier->window_count; window++)
+        for (; unit < window_first_unit(classifier, window + 1); unit++)
+            for (size_t i = 0; i < seen; i++) {
+                size_t input = classifier->windows ? (size_t)classifier->windows[window * seen + i] : i;
+                bias[unit] += classifier->input[unit * seen + i] *
+                              (inputs[input] - classifier->centre[input]) * classifier->scale[input];
+            }
+    free(inputs);
+    return true;
+}

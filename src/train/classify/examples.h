@@ -1,0 +1,31 @@
+/* A data set matched to a classifier: by name where both have names, and otherwise by position. */
+#pragma once
+
+#include "src/model/dataset.h"
+#include "src/train/classify/classifier.h"
+
+typedef struct {
+    const Dataset *data;
+    uint32_t *input_of; /* by column; NULL when they are in order */
+    int32_t *class_of;  /* by label; NULL without labels */
+} Examples;
+
+/* Refuses data that does not fit, calling it `what`. Close the examples whatever this returns. */
+bool examples_open(Examples *examples, const Classifier *classifier, const Dataset *data, const char *what,
+                   Error *error);
+void examples_close(Examples *examples);
+
+/* One row in the classifier's order. `spare` has room for another. */
+void examples_row(const Examples *examples, size_t row, float *inputs, float *spare);
+
+static inline size_t examples_class(const Examples *examples, size_t row)
+{
+    return (size_t)examples->class_of[examples->data->labels[row]];
+}
+
+/* Gives a classifier that was never trained the scaling and the names of its first data. */
+bool classifier_adopt_data(Bundle *model, const Classifier *classifier, const Examples *examples,
+                           Error *error);
+/* What a row adds to each unit's bias. */
+bool classifier_shift_bias(const Classifier *classifier, const Examples *examples, size_t row, double *bias,
+                           Error *error);

@@ -1,0 +1,176 @@
+#include "src/train/classify/predict.h"
+
+#include "src/base/random.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { LANES = 128 };
+
+typedef struct {
+    Chains chains;
+    Showing showing;
+    float *tilts, *totals;
+} Scratch;
+
+static Scratch lay_out(Arena *arena, const Prediction *prediction)
+{
+    Scratch scratch = {.chains = chains_take(arena, prediction->network, LANES)};
+    scratch.showing = showing_take(arena, prediction->recogniser, &scratch.chains.block);
+    scratch.tilts = take_floats(arena, &scratch.chains.block);
+    scratch.totals = ARENA_TAKE(arena, float, prediction->recogniser->classifier->classes *LANES);
+    return scratch;
+}
+
+typedef struct {
+    RowSums sums;
+    uint32_t truth[LANES], guess[LANES];
+    float chances[]; /* [lane][class] */
+} Output;
+
+static size_t scratch_bytes(const Prediction *prediction)
+{
+    Arena arena = {0};
+    lay_out(&arena, prediction);
+    return arena.used;
+}
+
+static size_t output_bytes(const Prediction *prediction)
+{
+    return sizeof(Output) + LANES * prediction->recogniser->classifier->classes * sizeof(float);
+}
+
+size_t prediction_slice_bytes(const Prediction *prediction)
+{
+    return scratch_bytes(prediction) + output_bytes(prediction);
+}
+
+size_t likeliest_class(const float *chances, size_t classes)
+{
+    size_t best = 0;
+    for (size_t other = 1; other < classes; other++)
+        best = chances[other] > chances[best] ? other : best;
+    return best;
+}
+
+static size_t lanes_in_use(const Prediction *prediction, size_t slice)
+{
+    size_t left = prediction->rows - slice * LANES;
+    return left < LANES ? left : LANES;
+}
+
+/* Sets the totals to each class's chance, and `costs` to the mean cost. */
+static void watch(const Prediction *prediction, Scratch *scratch, const size_t *labels, float *costs)
+{
+    const Classifier *classifier = prediction->recogniser->classifier;
+    float now[LANES];
+    memset(scratch->totals, 0, classifier->classes * LANES * sizeof(float));
+    chains_run(&scratch->chains, prediction->burn_in);
+    for (size_t look = 0; look < prediction->looks && !scratch->chains.stopped; look++) {
+        /* Class units are read by their chances, which have the same mean as their states and less noise. */
+        chains_advance(&scratch->chains, (Step){.tilts = classifier->readout ? NULL : scratch->tilts});
+        if (classifier->readout)
+            activity_of_state(&scratch->showing, scratch->chains.state);
+        else
+            activity_of_tilts(&scratch->showing, scratch->tilts);
+        read_out(&scratch->showing, labels, now);
+        for (size_t place = 0; place < classifier->classes * LANES; place++)
+            scratch->totals[place] += scratch->showing.chances[place];
+        for (size_t lane = 0; labels && lane < LANES; lane++)
+            costs[lane] += now[lane] / (float)prediction->looks;
+    }
+}
+
+static void normalise(const float *totals, size_t classes, float *chances)
+{
+    const float least = 1e-30F;
+    float sum = 0;
+    for (size_t kind = 0; kind < classes; kind++)
+        sum += chances[kind] = totals[kind * LANES] + least;
+    for (size_t kind = 0; kind < classes; kind++)
+        chances[kind] /= sum;
+}
+
+static bool work(const void *context, const Slice *slice)
+{
+    const Prediction *prediction = context;
+    const Examples *examples = prediction->examples;
+    size_t classes = prediction->recogniser->classifier->classes, all = examples->data->rows;
+    size_t used = lanes_in_use(prediction, slice->index), rows[LANES], labels[LANES];
+    if (!slice_carry_on(slice))
+        return false;
+    for (size_t lane = 0; lane < LANES; lane++) {
+        size_t position = slice->index * LANES + lane % used;
+        rows[lane] = prediction->rows < all ? shuffled_row(prediction->seed, all, position) : position;
+        labels[lane] = examples->class_of ? examples_class(examples, rows[lane]) : 0;
+    }
+    Scratch scratch = lay_out(&(Arena){.memory = slice->scratch}, prediction);
+    chains_seed(&scratch.chains, random_seed_of(prediction->seed, slice->index), slice);
+    unsigned mode = set_float_mode(FLUSH_TO_ZERO);
+    showing_begin(&scratch.showing, &scratch.chains, examples, rows);
+    float costs[LANES] = {0};
+    watch(prediction, &scratch, examples->class_of ? labels : NULL, costs);
+    set_float_mode(mode);
+    Output *output = slice->output;
+    output->sums = (RowSums){.steps = (double)scratch.chains.steps};
+    for (size_t lane = 0; lane < used; lane++) {
+        float *chances = output->chances + lane * classes;
+        normalise(scratch.totals + lane, classes, chances);
+        row_sums_count(&output->sums, costs[lane]);
+        output->truth[lane] = (uint32_t)labels[lane];
+        output->guess[lane] = (uint32_t)likeliest_class(chances, classes);
+        output->sums.correct += output->guess[lane] == labels[lane];
+    }
+    return !scratch.chains.stopped;
+}
+
+typedef struct {
+    Prediction prediction; /* first, for `work` */
+    Marks *marks;
+    Team *team;
+} Run;
+
+static void merge(void *context, size_t index, const void *memory)
+{
+    const Run *run = context;
+    const Prediction *prediction = &run->prediction;
+    const Output *output = memory;
+    size_t classes = prediction->recogniser->classifier->classes;
+    RowSums *sums = &run->marks->sums;
+    row_sums_add(sums, &output->sums);
+    for (size_t lane = 0; classes <= MOST_CONFUSED_CLASSES && lane < lanes_in_use(prediction, index); lane++)
+        run->marks->confusion[output->truth[lane]][output->guess[lane]]++;
+    if (prediction->chances)
+        memcpy(prediction->chances + index * LANES * classes, output->chances,
+               lanes_in_use(prediction, index) * classes * sizeof(float));
+    if (prediction->reports_progress)
+        team_progress(run->team, (Progress){"predicting", sums->rows / (double)prediction->rows, NAN,
+                                            (uint64_t)sums->steps});
+}
+
+RoundEnd prediction_run(const Prediction *prediction, Team *team, Marks *marks, Error *error)
+{
+    size_t answers = prediction->chances ? prediction->rows * prediction->recogniser->classifier->classes : 0;
+    memset(marks, 0, sizeof *marks);
+    Run run = {*prediction, marks, team};
+    Round round = {.end = (prediction->rows + LANES - 1) / LANES,
+                   .scratch_bytes = scratch_bytes(prediction),
+                   .output_bytes = output_bytes(prediction),
+                   .context = &run,
+                   .work = work,
+                   .merge = merge,
+                   .totals = {{marks, sizeof *marks}, {prediction->chances, answers * sizeof(float)}}};
+    return team_run(team, &round, error);
+}
+
+json_t *confusion_describe(const Marks *marks, size_t classes)
+{
+    json_t *matrix = classes <= MOST_CONFUSED_CLASSES ? json_array() : NULL;
+    for (size_t truth = 0; matrix && truth < classes; truth++) {
+        json_t *row = json_array();
+        for (size_t guess = 0; guess < classes; guess++)
+            json_array_append_new(row, json_integer(marks->confusion[truth][guess]));
+        json_array_append_new(matrix, row);
+    }
+    return matrix;
+}

@@ -1,0 +1,30 @@
+/* A classifier's answers: each example runs a chain of its own, and the read-out is averaged along it. */
+#pragma once
+
+#include "src/train/classify/showing.h"
+#include "src/train/minibatch.h"
+
+enum { PREDICT_BURN_IN = 4, PREDICT_LOOKS = 16, MOST_CONFUSED_CLASSES = 100 };
+
+/* All but the steps mean nothing where the data has no labels. */
+typedef struct {
+    RowSums sums;
+    uint32_t confusion[MOST_CONFUSED_CLASSES][MOST_CONFUSED_CLASSES]; /* [true class][predicted] */
+} Marks;
+
+typedef struct {
+    const Recogniser *recogniser;
+    const Network *network;
+    const Examples *examples;
+    size_t rows; /* fewer than the data has are a random choice of them */
+    size_t burn_in, looks;
+    uint64_t seed;
+    bool reports_progress;
+    float *chances; /* NULL, or set for every row of the data: [row][class], adding up to 1 */
+} Prediction;
+
+size_t prediction_slice_bytes(const Prediction *prediction);
+RoundEnd prediction_run(const Prediction *prediction, Team *team, Marks *marks, Error *error);
+size_t likeliest_class(const float *chances, size_t classes);
+/* The rows of the matrix; NULL where there are too many classes. */
+json_t *confusion_describe(const Marks *marks, size_t classes);

@@ -1,0 +1,238 @@
+#include "src/train/classify/showing.h"
+
+#include <math.h>
+#include <string.h>
+
+void weights_load(const Weights *weights, const Classifier *classifier)
+{
+    for (size_t unit = 0; unit < classifier->units; unit++)
+        for (size_t i = 0; i < classifier->seen; i++)
+            weights->input[unit * input_stride(classifier) + i] =
+                (float)classifier->input[unit * classifier->seen + i];
+    for (size_t i = 0; classifier->readout && i < classifier->classes * classifier->units; i++)
+        weights->readout[i] = (float)classifier->readout[i];
+    for (size_t i = 0; classifier->readout && i < classifier->classes; i++)
+        weights->readout_bias[i] = (float)classifier->readout_bias[i];
+}
+
+/* What has not moved is not rounded. */
+static void store(const double *place, const float *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (values[i] != (float)place[i])
+            ((double *)place)[i] = values[i];
+}
+
+void weights_store(const Weights *weights, const Classifier *classifier)
+{
+    for (size_t unit = 0; unit < classifier->units; unit++)
+        store(classifier->input + unit * classifier->seen, weights->input + unit * input_stride(classifier),
+              classifier->seen);
+    if (!classifier->readout)
+        return;
+    store(classifier->readout, weights->readout, classifier->classes * classifier->units);
+    store(classifier->readout_bias, weights->readout_bias, classifier->classes);
+}
+
+Showing showing_take(Arena *arena, const Recogniser *recogniser, const Block *block)
+{
+    const Classifier *classifier = recogniser->classifier;
+    size_t inputs = whole_vectors(classifier->inputs), lanes = block->lanes;
+    Showing showing = {.recogniser = recogniser};
+    showing.by_lane = ARENA_TAKE(arena, float, lanes *inputs);
+    showing.by_input = ARENA_TAKE(arena, float, lanes *inputs);
+    showing.centre = ARENA_TAKE(arena, float, inputs);
+    showing.scale = ARENA_TAKE(arena, float, inputs);
+    showing.spare = ARENA_TAKE(arena, float, inputs);
+    showing.window = ARENA_TAKE(arena, float, classifier->windows ? lanes *input_stride(classifier) : 0);
+    showing.drive = take_floats(arena, block);
+    showing.activity = take_floats(arena, block);
+    showing.chances = ARENA_TAKE(arena, float, classifier->classes *lanes);
+    return showing;
+}
+
+static void gather_inputs(Showing *showing, const Examples *examples, const size_t *rows)
+{
+    const Classifier *classifier = showing->recogniser->classifier;
+    size_t inputs = classifier->inputs, stride = whole_vectors(inputs), lanes = showing->chains->block.lanes;
+    for (size_t i = 0; i < inputs; i++) {
+        showing->centre[i] = (float)classifier->centre[i];
+        showing->scale[i] = (float)(classifier->scale[i] * showing->recogniser->gain);
+    }
+    for (size_t lane = 0; lane < lanes; lane++) {
+        float *restrict row = showing->by_lane + lane * stride;
+        examples_row(examples, rows[lane], row, showing->spare);
+        for (size_t i = 0; i < inputs; i++)
+            row[i] = (row[i] - showing->centre[i]) * showing->scale[i];
+        memset(row + inputs, 0, (stride - inputs) * sizeof *row);
+    }
+    showing->chains->kernel->turn_over(showing->by_lane, lanes, stride, showing->by_input);
+}
+
+void showing_begin(Showing *showing, Chains *chains, const Examples *examples, const size_t *rows)
+{
+    showing->chains = chains;
+    gather_inputs(showing, examples, rows);
+    showing_drive(showing, showing->recogniser->weights.input, showing->drive);
+    chains->block.drive = showing->drive;
+    chains_choose(chains, (uint32_t *)chains->state, state_bytes(&chains->block) / sizeof(uint32_t));
+}
+
+static void multiply(const Showing *showing, Multiplication product)
+{
+    showing->chains->kernel->multiply(&product);
+    chains_spend(showing->chains, (double)(product.rows * product.depth * product.columns) / 16 /
+                                      (double)showing->chains->block.lanes);
+}
+
+void showing_drive(Showing *showing, const float *input, float *drive)
+{
+    const Classifier *classifier = showing->recogniser->classifier;
+    size_t lanes = showing->chains->block.lanes, seen = classifier->seen, stride = input_stride(classifier);
+    for (size_t window = 0; window < classifier->window_count; window++) {
+        size_t first = window_first_unit(classifier, window), end = window_first_unit(classifier, window + 1);
+        for (size_t i = 0; classifier->windows && i < seen; i++)
+            memcpy(showing->window + i * lanes,
+                   showing->by_input + classifier->windows[window * seen + i] * lanes, lanes * sizeof(float));
+        multiply(showing, (Multiplication){end - first, seen, lanes, input + first * stride, stride, 1,
+                                           classifier->windows ? showing->window : showing->by_input,
+                                           drive + first * lanes, false});
+    }
+}
+
+static const float *window_by_lane(Showing *showing, size_t window)
+{
+    const Classifier *classifier = showing->recogniser->classifier;
+    if (!classifier->windows)
+        return showing->by_lane;
+    size_t seen = classifier->seen, stride = input_stride(classifier);
+    const int32_t *inputs = classifier->windows + window * seen;
+    for (size_t lane = 0; lane < showing->chains->block.lanes; lane++) {
+        const float *row = showing->by_lane + lane * whole_vectors(classifier->inputs);
+        float *restrict out = showing->window + lane * stride;
+        for (size_t i = 0; i < seen; i++)
+            out[i] = row[inputs[i]];
+        memset(out + seen, 0, (stride - seen) * sizeof *out);
+    }
+    return showing->window;
+}
+
+void showing_input_gradient(Showing *showing, const float *credit, float *gradient)
+{
+    const Classifier *classifier = showing->recogniser->classifier;
+    size_t lanes = showing->chains->block.lanes, stride = input_stride(classifier);
+    for (size_t window = 0; window < classifier->window_count; window++) {
+        size_t first = window_first_unit(classifier, window), end = window_first_unit(classifier, window + 1);
+        multiply(showing,
+                 (Multiplication){end - first, lanes, stride, credit + first * lanes, lanes, 1,
+                                  window_by_lane(showing, window), gradient + first * stride, false});
+    }
+}
+
+/* The read-out sees the units from this one on. */
+static size_t first_read(const Classifier *classifier)
+{
+    return classifier->readout ? 0 : classifier->units - classifier->classes;
+}
+
+void activity_of_state(Showing *showing, const Bits *state)
+{
+    _Alignas(64) float on[LANES_MAX], off[LANES_MAX];
+    const Block *block = &showing->chains->block;
+    size_t first = first_read(showing->recogniser->classifier), count = block->network->units - first;
+    for (size_t lane = 0; lane < block->lanes; lane++) {
+        on[lane] = 0.5F;
+        off[lane] = -0.5F;
+    }
+    float *activity = showing->activity + first * block->lanes;
+    memset(activity, 0, count * block->lanes * sizeof *activity);
+    showing->chains->kernel->spread(block, state + first * block->lanes / 8, NULL, count, on, off, activity);
+}
+
+void activity_of_tilts(Showing *showing, const float *tilts)
+{
+    const Block *block = &showing->chains->block;
+    size_t end = block->network->units * block->lanes;
+    for (size_t place = first_read(showing->recogniser->classifier) * block->lanes; place < end; place++)
+        showing->activity[place] = copysignf(0.5F, tilts[place]) - tilts[place];
+}
+
+static void read_softmax(Showing *showing, const size_t *labels, float *costs)
+{
+    const Classifier *classifier = showing->recogniser->classifier;
+    const Weights *weights = &showing->recogniser->weights;
+    size_t lanes = showing->chains->block.lanes, classes = classifier->classes;
+    float *restrict chances = showing->chances;
+    float largest[LANES_MAX], total[LANES_MAX] = {0};
+    multiply(showing, (Multiplication){classes, classifier->units, lanes, weights->readout, classifier->units,
+                                       1, showing->activity, chances, false});
+    for (size_t lane = 0; lane < lanes; lane++)
+        largest[lane] = -INFINITY;
+    for (size_t kind = 0; kind < classes; kind++)
+        for (size_t lane = 0; lane < lanes; lane++) {
+            float logit = chances[kind * lanes + lane] += weights->readout_bias[kind];
+            largest[lane] = logit > largest[lane] ? logit : largest[lane];
+        }
+    for (size_t lane = 0; labels && lane < lanes; lane++)
+        costs[lane] = largest[lane] - chances[labels[lane] * lanes + lane];
+    for (size_t kind = 0; kind < classes; kind++)
+        for (size_t lane = 0; lane < lanes; lane++)
+            total[lane] += chances[kind * lanes + lane] = expf(chances[kind * lanes + lane] - largest[lane]);
+    for (size_t kind = 0; kind < classes; kind++)
+        for (size_t lane = 0; lane < lanes; lane++)
+            chances[kind * lanes + lane] /= total[lane];
+    for (size_t lane = 0; labels && lane < lanes; lane++)
+        costs[lane] += logf(total[lane]);
+}
+
+/* The label's own unit counts as much as all the others together, or all off would be a good answer. */
+static float mismatch_slope(const Classifier *classifier, bool is_label)
+{
+    return is_label ? -0.5F : 0.5F / (float)(classifier->classes - 1);
+}
+
+static void read_class_units(Showing *showing, const size_t *labels, float *costs)
+{
+    const Classifier *classifier = showing->recogniser->classifier;
+    size_t lanes = showing->chains->block.lanes;
+    const float *activity = showing->activity + first_read(classifier) * lanes;
+    for (size_t place = 0; place < classifier->classes * lanes; place++)
+        showing->chances[place] = activity[place] + 0.5F;
+    for (size_t lane = 0; labels && lane < lanes; lane++) {
+        costs[lane] = -mismatch_slope(classifier, true);
+        for (size_t kind = 0; kind < classifier->classes; kind++)
+            costs[lane] +=
+                mismatch_slope(classifier, kind == labels[lane]) * showing->chances[kind * lanes + lane];
+    }
+}
+
+void read_out(Showing *showing, const size_t *labels, float *costs)
+{
+    (showing->recogniser->classifier->readout ? read_softmax : read_class_units)(showing, labels, costs);
+}
+
+void chances_to_errors(Showing *showing, const size_t *labels)
+{
+    const Classifier *classifier = showing->recogniser->classifier;
+    size_t lanes = showing->chains->block.lanes;
+    for (size_t place = 0; !classifier->readout && place < classifier->classes * lanes; place++)
+        showing->chances[place] = mismatch_slope(classifier, false);
+    for (size_t lane = 0; lane < lanes; lane++) {
+        float *own = showing->chances + labels[lane] * lanes + lane;
+        *own = classifier->readout ? *own - 1 : mismatch_slope(classifier, true);
+    }
+}
+
+void errors_to_slopes(Showing *showing, float *slopes)
+{
+    const Classifier *classifier = showing->recogniser->classifier;
+    size_t lanes = showing->chains->block.lanes, hidden = first_read(classifier) * lanes;
+    if (classifier->readout) {
+        multiply(showing, (Multiplication){classifier->units, classifier->classes, lanes,
+                                           showing->recogniser->weights.readout, 1, classifier->units,
+                                           showing->chances, slopes, false});
+        return;
+    }
+    memset(slopes, 0, hidden * sizeof *slopes);
+    memcpy(slopes + hidden, showing->chances, classifier->classes * lanes * sizeof *slopes);
+}

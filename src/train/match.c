@@ -1,0 +1,335 @@
+/* Matching snapshots: the objective is half the squared distance between the network's means and pair
+ * products and the data's. Its gradient is that of a quadratic cost whose coefficients are the misses, and
+ * those are measured on chains of their own. */
+#include "src/base/random.h"
+#include "src/train/recording.h"
+#include "src/train/tracker.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFAULT_ITERATIONS = 1500, MOST_UNITS = 4096, LANES = LANES_MAX, SLICES = 4, FINAL_ROUNDS = 32 };
+
+static const double MOMENTS_WORK = 1e7;
+
+typedef struct {
+    Training *training;
+    Recording recording;
+    Tracker tracker;
+    Ensemble ensemble;
+    /* Moments are matrices laid out like the weights of the cost's pairs, in the model's coding. The diagonal
+     * holds the means. */
+    size_t stride, steps;
+    float *wanted;
+    Tally *moments;
+    void *memory;
+} Matching;
+
+static size_t moment_count(const Matching *own)
+{
+    return own->stride * own->stride;
+}
+
+/* The scratch for adding up the products of a block's states. */
+typedef struct {
+    Block pairs;
+    float *on, *sums;
+} Counter;
+
+static Counter counter_take(Arena *arena, const Network *pairs)
+{
+    Counter counter = {.pairs = {.network = pairs, .lanes = LANES}};
+    counter.pairs.words = ARENA_TAKE(arena, uint32_t, kernel_words(pairs, LANES));
+    counter.on = take_floats(arena, &counter.pairs);
+    counter.sums = ARENA_TAKE(arena, float, network_parameters(pairs));
+    return counter;
+}
+
+static void count_products(const Counter *counter, const Bits *state)
+{
+    _Alignas(64) float ones[LANES], zeros[LANES] = {0};
+    size_t units = counter->pairs.network->units;
+    for (size_t lane = 0; lane < LANES; lane++)
+        ones[lane] = 1;
+    memset(counter->on, 0, units * LANES * sizeof(float));
+    kernel_current()->spread(&counter->pairs, state, NULL, units, ones, zeros, counter->on);
+    kernel_current()->accumulate(&counter->pairs, state, counter->on, counter->sums);
+}
+
+/* From sums of the products of on and off to those in the model's coding, for the units in view. */
+static void recode(const Matching *own, const float *sums, double samples, float *moments)
+{
+    double off = coding_off(own->training->start->coding), span = 1 - off;
+    for (size_t i = 0; i < own->recording.units; i++)
+        for (size_t j = 0; own->recording.seen[i] && j <= i; j++) {
+            double each = (double)sums[i * own->stride + i] + sums[j * own->stride + j];
+            double both = sums[i * own->stride + j];
+            if (own->recording.seen[j])
+                moments[i * own->stride + j] =
+                    (float)(i == j ? off * samples + span * both
+                                   : off * off * samples + off * span * each + span * span * both);
+        }
+}
+
+static void watch_block(const void *context, Chains *chains, void *scratch, void *output)
+{
+    const Matching *own = context;
+    Counter counter = counter_take(&(Arena){.memory = scratch}, &own->training->problem->table.pairs);
+    memset(counter.sums, 0, network_parameters(counter.pairs.network) * sizeof(float));
+    chains_run(chains, tracker_gap(&own->tracker));
+    for (size_t step = 0; step < own->steps && !chains->stopped; step++) {
+        chains_run(chains, 1);
+        count_products(&counter, chains->state);
+    }
+    recode(own, counter.sums, (double)(own->steps * LANES), output);
+}
+
+static void tally_block(void *context, size_t index, const void *output)
+{
+    (void)index;
+    const Matching *own = context;
+    tally_add(own->moments, output, (double)(own->steps * LANES));
+}
+
+static size_t counter_bytes(const Matching *own)
+{
+    Arena arena = {0};
+    counter_take(&arena, &own->training->problem->table.pairs);
+    return arena.used;
+}
+
+static RoundEnd sample_moments(Matching *own, Error *error)
+{
+    const Problem *problem = own->training->problem;
+    double work = workload_of(&problem->network).step + workload_of(&problem->table.pairs).accumulate;
+    own->steps = (size_t)fmax(MOMENTS_WORK / (work * SLICES * LANES), 4 * (double)tracker_gap(&own->tracker));
+    uint64_t steps = own->ensemble.pool->steps;
+    tally_clear(own->moments);
+    RoundEnd end = ensemble_run(
+        &own->ensemble,
+        &(Task){.lanes = LANES,
+                .end = SLICES,
+                .scratch_bytes = counter_bytes(own),
+                .output_bytes = moment_count(own) * sizeof(float),
+                .context = own,
+                .work = watch_block,
+                .merge = tally_block,
+                .totals = {own->moments, sizeof(Tally) + 2 * moment_count(own) * sizeof(double)}},
+        error);
+    own->training->steps += own->ensemble.pool->steps - steps;
+    return end;
+}
+
+static RoundEnd sum_moments(Matching *own, Error *error)
+{
+    SmallNetwork small;
+    ExactAnswer answer;
+    small_network_of(&small, own->training->problem);
+    RoundEnd end = exact_solve(&small, NULL, own->training->team, &answer, error);
+    float sums[EXACT_MAX_UNITS * EXACT_MAX_UNITS], moments[EXACT_MAX_UNITS * EXACT_MAX_UNITS] = {0};
+    for (size_t i = 0; i < moment_count(own); i++)
+        sums[i] = (float)answer.together[i / own->stride][i % own->stride];
+    recode(own, sums, 1, moments);
+    tally_clear(own->moments);
+    tally_add(own->moments, moments, 1);
+    return end;
+}
+
+/* Sets the moments, and the objective with the noise of the misses taken out. */
+static RoundEnd find_misses(Matching *own, Estimate *objective, Error *error)
+{
+    bool exact = tracker_is_exact(&own->tracker);
+    RoundEnd end = exact ? sum_moments(own, error) : sample_moments(own, error);
+    double squares = 0, noise = exact ? 0 : own->moments->scatter * tally_variance_scale(own->moments);
+    for (size_t i = 0; i < moment_count(own); i++)
+        squares += pow(own->moments->cells[i] - own->wanted[i], 2);
+    *objective = (Estimate){(squares - noise) / 2, exact ? 0 : NAN};
+    return end;
+}
+
+/* The cost is the sum of each miss times its product, rewritten for units that are on or off. */
+static bool set_cost(Matching *own, Error *error)
+{
+    Problem *problem = own->training->problem;
+    Cost *cost = &problem->cost;
+    size_t units = cost->units;
+    double off = coding_off(problem->model.coding), span = 1 - off;
+    for (size_t i = 0; i < units; i++) {
+        const double *moments = own->moments->cells + i * own->stride;
+        const float *wanted = own->wanted + i * own->stride;
+        cost->linear[i] = span * (moments[i] - wanted[i]);
+        for (size_t j = 0; j < i; j++) {
+            double miss = moments[j] - wanted[j];
+            cost->quadratic[i * units + j] = cost->quadratic[j * units + i] = span * span * miss;
+            cost->linear[i] += off * span * miss;
+            cost->linear[j] += off * span * miss;
+        }
+    }
+    cost_table_close(&problem->table);
+    return cost_table_open(&problem->table, cost, error);
+}
+
+static bool plan(Training *training, Error *error)
+{
+    size_t units = training->start->units;
+    Recording recording;
+    bool fits = recording_open(&recording, training, error);
+    recording_close(&recording);
+    if (fits && units > MOST_UNITS)
+        return fail(error, ERROR_LIMIT, "--match follows every pair of units and takes up to %d, not %zu",
+                    MOST_UNITS, units);
+    training_default_rate(training, 0.05, 1);
+    training_share_pace(training, 8);
+    training->recipe.descent.damping = 1e-3;
+    if (!fits || !tracker_plan(training, DEFAULT_ITERATIONS, error))
+        return false;
+    training->goal_bytes += 5 * units * units * sizeof(double);
+    training->slice_bytes += 2 * units * units * sizeof(float);
+    return true;
+}
+
+static bool measure_data(Matching *own, Error *error)
+{
+    const Network *pairs = &own->training->problem->table.pairs;
+    size_t rows = own->recording.data->rows, state_bytes = pairs->units * LANES / 8;
+    Arena arena = {.used = counter_bytes(own) + state_bytes};
+    if (!arena_allocate(&arena))
+        return fail_memory(error);
+    Counter counter = counter_take(&arena, pairs);
+    Bits *state = arena_take(&arena, 0);
+    for (size_t first = 0; first < rows; first += LANES) {
+        memset(state, 0, state_bytes);
+        for (size_t row = first; row < rows && row < first + LANES; row++)
+            recording_place(&own->recording, row, state, row - first);
+        count_products(&counter, state);
+    }
+    recode(own, counter.sums, (double)rows, own->wanted);
+    for (size_t i = 0; i < moment_count(own); i++)
+        own->wanted[i] /= (float)rows;
+    free(arena.memory);
+    return true;
+}
+
+/* Units move together only through an input that they share, which takes two weights. So with none, the
+ * gradient in each is zero, and they need a nudge. */
+static void nudge_weights(Training *training)
+{
+    const Model *model = training->start;
+    const int8_t *pinned = training->problem->network.clamp;
+    Parameters *parameters = &training->parameters;
+    for (size_t edge = 0; edge < model->edges; edge++)
+        if (model->weights[edge] != 0)
+            return;
+    double fan_in = fmax(1, (double)training->problem->network.edges / (double)model->units);
+    double size = 1 / (sqrt(fan_in) * network_gain(model) * (1 - coding_off(model->coding)));
+    uint64_t seed = training_seed(training, SEED_START);
+    for (size_t edge = 0; edge < model->edges; edge++) {
+        size_t source = model_source(model, edge), target = model_target(model, edge);
+        uint64_t pair = model->undirected && source > target ? target << 32 | source : source << 32 | target;
+        if (!pinned[source] && !pinned[target])
+            parameters->weights[edge] = size * (random_fraction(random_words(seed, 0, pair).v[0]) - 0.5);
+    }
+}
+
+static void lay_out(Arena *arena, Matching *own)
+{
+    own->wanted = ARENA_TAKE(arena, float, moment_count(own));
+    own->moments = tally_take(arena, moment_count(own));
+}
+
+static bool open_goal(Training *training, Error *error)
+{
+    Matching *own = training->own = calloc(1, sizeof *own);
+    Problem *problem = training->problem;
+    size_t units = problem->model.units;
+    if (!own)
+        return fail_memory(error);
+    *own = (Matching){.training = training, .stride = problem->network.padded_units};
+    Arena arena = {0};
+    lay_out(&arena, own);
+    problem->cost = (Cost){.units = units,
+                           .linear = calloc(units, sizeof(double)),
+                           .quadratic = calloc(units * units, sizeof(double))};
+    if (!(own->memory = arena_allocate(&arena)) || !problem->cost.linear || !problem->cost.quadratic)
+        return fail_memory(error);
+    lay_out(&arena, own);
+    if (!recording_open(&own->recording, training, error) || !set_cost(own, error) ||
+        !measure_data(own, error))
+        return false;
+    recording_prepare(&own->recording, training);
+    if (!training->recipe.hold_weights)
+        nudge_weights(training);
+    if (!tracker_open(&own->tracker, training, error) ||
+        !ensemble_open(&own->ensemble, &problem->network, training->team, training_seed(training, SEED_TEST),
+                       training->recipe.sampling.start, error))
+        return false;
+    own->tracker.cost_moves = true;
+    training->kept[2] = (Region){own->ensemble.pool, own->ensemble.pool_bytes};
+    return true;
+}
+
+static RoundEnd aim(Matching *own, Estimate *objective, Error *error)
+{
+    RoundEnd end = find_misses(own, objective, error);
+    return end != ROUND_DONE || set_cost(own, error) ? end : ROUND_FAILED;
+}
+
+static RoundEnd measure(Training *training, Reading *reading, Error *error)
+{
+    Matching *own = training->own;
+    bool was_exact = tracker_is_exact(&own->tracker);
+    Estimate objective;
+    RoundEnd end = aim(own, &objective, error);
+    if (end == ROUND_DONE)
+        end = tracker_tune(&own->tracker, error);
+    /* The first chains, and those that sums stood in for, had not settled. */
+    if (end == ROUND_DONE && !tracker_is_exact(&own->tracker) && (was_exact || !training->iteration)) {
+        ensemble_copy_states(&own->ensemble, &own->tracker.ensemble);
+        end = aim(own, &objective, error);
+    }
+    if (end == ROUND_DONE && !*training->reason)
+        end = tracker_measure(&own->tracker, reading, error);
+    reading->objective = objective;
+    return end;
+}
+
+static RoundEnd finish(Training *training, Estimate *objective, Error *error)
+{
+    Matching *own = training->own;
+    bool mixed = false;
+    recording_release(training);
+    RoundEnd end = aim(own, &(Estimate){0}, error);
+    if (end == ROUND_DONE)
+        end = tracker_tune_last(&own->tracker, &mixed, error);
+    if (end != ROUND_DONE || !mixed)
+        return end;
+    ensemble_copy_states(&own->ensemble, &own->tracker.ensemble);
+    double rounds = tracker_is_exact(&own->tracker) ? 1 : FINAL_ROUNDS, sum = 0, squares = 0;
+    for (size_t round = 0; round < (size_t)rounds; round++) {
+        Estimate one;
+        if ((end = find_misses(own, &one, error)) != ROUND_DONE)
+            return end;
+        sum += one.value;
+        squares += one.value * one.value;
+    }
+    double mean = sum / rounds, seen = (double)training->data->columns;
+    *objective =
+        (Estimate){mean, rounds > 1 ? sqrt(fmax(squares / rounds - mean * mean, 0) / (rounds - 1)) : 0};
+    training_report(training, "rms_error", sqrt(fmax(2 * mean, 0) / (seen * (seen + 1) / 2)));
+    return end;
+}
+
+static void close_goal(Training *training)
+{
+    Matching *own = training->own;
+    if (!own)
+        return;
+    recording_close(&own->recording);
+    tracker_close(&own->tracker);
+    ensemble_close(&own->ensemble);
+    free(own->memory);
+    free(own);
+}
+
+const Goal MATCH = {"match", 1, plan, open_goal, measure, finish, close_goal};

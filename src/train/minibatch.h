@@ -1,0 +1,43 @@
+/* Rounds over the rows of a data set: each slice takes a block of them, one a lane. */
+#pragma once
+
+#include "src/train/train.h"
+
+/* The row at a position of an endless run of epochs, each of which takes every row once, in its own order. */
+size_t shuffled_row(uint64_t seed, size_t rows, uint64_t position);
+
+/* Sums over the rows seen. Nothing but doubles, so that two add element by element. */
+typedef struct {
+    double rows, cost, cost_squares, correct;
+    double steps;
+    double pushed, arrived;  /* the squared sizes of a push to the units, and of what a step leaves of it */
+    double gradient_squares; /* of each slice's gradient */
+} RowSums;
+
+void row_sums_add(RowSums *sums, const RowSums *more);
+void row_sums_count(RowSums *sums, double cost);
+/* The mean cost, and its error were the rows drawn independently. */
+Estimate row_sums_mean(const RowSums *sums);
+
+/* What a slice fills in. The first two start zeroed. */
+typedef struct {
+    RowSums *sums;
+    float *network; /* a gradient over the network's parameters */
+    float *own;     /* over the goal's own parts, from PART_INPUT on; every entry must be set */
+} RowOutput;
+
+typedef struct {
+    size_t slices, lanes, scratch_bytes;
+    double samples; /* that the slices' gradients together are sums over */
+    const void *context;
+    /* The chains are seeded, and their state is unset. */
+    void (*work)(const void *context, size_t index, Chains *chains, void *scratch, const RowOutput *output);
+} Minibatch;
+
+/* What the goal keeps for minibatch_run, aligned to 64 bytes. */
+size_t minibatch_totals_bytes(const Training *training);
+size_t minibatch_slice_bytes(const Training *training, const Minibatch *batch);
+/* Sets the parameters' gradient, the reading's objective and its signal to noise. The sums are then at the
+ * start of `totals`. */
+RoundEnd minibatch_run(Training *training, const Minibatch *batch, void *totals, Reading *reading,
+                       Error *error);

@@ -1,0 +1,51 @@
+/* All that a training may change, as one vector of floats: the model's weights, its biases, and then any
+ * parts that the task adds. */
+#pragma once
+
+#include "src/base/arena.h"
+#include "src/model/model.h"
+
+#include <jansson.h>
+
+typedef enum { PART_WEIGHTS, PART_BIAS, PART_INPUT, PART_READOUT, PART_READOUT_BIAS, PARTS } PartName;
+
+typedef struct {
+    size_t first, count;
+    float pace; /* its rate, over the training's; 0 holds it still */
+} Part;
+
+typedef struct {
+    const Model *start;
+    double *weights, *bias; /* the arrays of the model in training */
+    Part parts[PARTS];
+    size_t count;
+    float *values, *gradient;
+    float *anchor; /* the values at the start, for the penalty on the task's parts */
+    /* Steps are taken as if each unit's state were measured from here, so that a weight's step leaves the
+     * mean field alone. The values then hold each bias plus its weights times the centres. */
+    float *centre;
+} Parameters;
+
+/* Places the parts, whose counts are set. The task's own start at a multiple of 16. */
+void parameters_arrange(Parameters *parameters);
+
+static inline float *part_values(const Parameters *parameters, PartName part)
+{
+    return parameters->values + parameters->parts[part].first;
+}
+
+/* From the model to the values, and back. */
+void parameters_read(Parameters *parameters);
+void parameters_write(const Parameters *parameters);
+/* Undoes the rounding of those that never moved. */
+void parameters_write_last(const Parameters *parameters);
+
+/* Turns the objective's gradient in the model's terms into that of the values, penalty included, and
+ * returns its length. */
+double parameters_complete_gradient(Parameters *parameters, double penalty);
+/* From the start. */
+double parameters_squared_distance(const Parameters *parameters);
+/* Adds `moved` and `moved_units`: the weights and biases that have changed most. */
+void parameters_report(const Parameters *parameters, json_t *summary);
+
+double sum_of_squares(const float *values, size_t count);

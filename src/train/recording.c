@@ -1,0 +1,158 @@
+#include "src/train/recording.h"
+
+#include "src/kernel/chains.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Names that only number the units, as x0 or x17, stand for none. */
+static bool has_own_names(const Names *names)
+{
+    for (size_t unit = 0; unit < names->count; unit++) {
+        const char *name = names->text[unit];
+        if (name[0] != 'x' || !name[1] || name[1 + strspn(name + 1, "0123456789")])
+            return true;
+    }
+    return false;
+}
+
+static bool match_units(Recording *recording, const Names *units, Error *error)
+{
+    const Names *columns = &recording->data->names;
+    size_t unknown = 0;
+    while (unknown < columns->count && names_find(units, columns->text[unknown]) >= 0)
+        unknown++;
+    bool by_name = columns->count && unknown == columns->count;
+    if (!by_name && has_own_names(columns) && has_own_names(units))
+        return fail(error, ERROR_INPUT,
+                    "the data has a unit '%s', but the model does not; did you mean '%s'?",
+                    columns->text[unknown], names_nearest(units, columns->text[unknown]));
+    for (size_t column = 0; column < recording->data->columns; column++) {
+        recording->unit_of[column] =
+            (uint32_t)(by_name ? (size_t)names_find(units, columns->text[column]) : column);
+        recording->seen[recording->unit_of[column]] = true;
+    }
+    return true;
+}
+
+static bool check_fit(const Dataset *data, const Model *model, Error *error)
+{
+    static const char *const CODED[] = {[CODING_01] = "0 and 1", [CODING_PM1] = "-1 and +1"};
+    if (!data->on_off)
+        return fail(error, ERROR_INPUT, "the data must be on and off states, but it holds other numbers");
+    if (data->columns > model->units)
+        return fail(error, ERROR_INPUT, "the data has %zu units, but the model has only %zu", data->columns,
+                    model->units);
+    if (data->has_coding && data->coding != model->coding)
+        return fail(
+            error, ERROR_INPUT,
+            "the data's coding is %s, but the model's is %s; `little model new --like` makes one that fits",
+            CODED[data->coding], CODED[model->coding]);
+    return data->rows > 1 || fail(error, ERROR_INPUT, "the data has only one row");
+}
+
+bool recording_open(Recording *recording, const Training *training, Error *error)
+{
+    const Dataset *data = training->data;
+    size_t units = training->start->units;
+    *recording = (Recording){data, units, calloc(data->columns, sizeof(uint32_t)),
+                             calloc(units, sizeof(bool)), calloc(units, sizeof(double))};
+    if (!recording->unit_of || !recording->seen || !recording->mean)
+        return fail_memory(error);
+    if (!check_fit(data, training->start, error) || !match_units(recording, &training->start->names, error))
+        return false;
+    for (size_t row = 0; row < data->rows; row++)
+        for (size_t column = 0; column < data->columns; column++)
+            recording->mean[recording->unit_of[column]] += data->bytes[row * data->columns + column];
+    for (size_t unit = 0; unit < units; unit++)
+        recording->mean[unit] = recording->seen[unit] ? recording->mean[unit] / (double)data->rows : 0.5;
+    return true;
+}
+
+void recording_close(Recording *recording)
+{
+    free(recording->unit_of);
+    free(recording->seen);
+    free(recording->mean);
+    *recording = (Recording){0};
+}
+
+void recording_place(const Recording *recording, size_t row, Bits *state, size_t lane)
+{
+    const Dataset *data = recording->data;
+    for (size_t column = 0; column < data->columns; column++)
+        state[((size_t)recording->unit_of[column] * LANES_MAX + lane) / 8] |=
+            (Bits)(data->bytes[row * data->columns + column] << lane % 8);
+}
+
+static bool is_blank(const Model *model)
+{
+    bool blank = true;
+    for (size_t edge = 0; edge < model->edges; edge++)
+        blank &= model->weights[edge] == 0;
+    for (size_t unit = 0; unit < model->units; unit++)
+        blank &= model->bias[unit] == 0;
+    return blank;
+}
+
+static bool never_changes(const Recording *recording, size_t unit)
+{
+    return recording->mean[unit] == 0 || recording->mean[unit] == 1;
+}
+
+/* Of a unit on its own, as if half a row more had shown it each way. */
+static double lone_bias(const Recording *recording, const Model *model, size_t unit)
+{
+    double rows = (double)recording->data->rows, on = recording->mean[unit] * rows;
+    return log((on + 0.5) / (rows - on + 0.5)) / network_gain(model);
+}
+
+static void remark(const Recording *recording, Training *training, bool pinned)
+{
+    size_t count = 0, first = 0;
+    for (size_t unit = recording->units; unit--;)
+        if (never_changes(recording, unit)) {
+            count++;
+            first = unit;
+        }
+    char others[64] = "";
+    if (count > 1)
+        (void)snprintf(others, sizeof others, ", nor do %zu more", count - 1);
+    if (count)
+        training_warn(training, "the unit %s never changes in the data%s; %s",
+                      training->start->names.text[first], others,
+                      pinned
+                          ? "such a unit gets no inputs, and a finite bias, as if it had changed half a time"
+                          : "the data cannot settle such a unit's parameters");
+}
+
+void recording_prepare(const Recording *recording, Training *training)
+{
+    const Model *model = training->start;
+    Parameters *parameters = &training->parameters;
+    double off = coding_off(model->coding);
+    bool blank = is_blank(model) && !training->recipe.hold_bias;
+    bool pins = !training->recipe.hold_bias && !training->recipe.hold_weights;
+    for (size_t unit = 0; unit < model->units; unit++) {
+        bool pinned = pins && never_changes(recording, unit);
+        parameters->centre[unit] = (float)(off + (1 - off) * recording->mean[unit]);
+        if (blank || pinned)
+            parameters->bias[unit] = lone_bias(recording, model, unit);
+        if (pinned)
+            training->problem->network.clamp[unit] = recording->mean[unit] ? 1 : -1;
+    }
+    for (size_t edge = 0; pins && edge < model->edges; edge++)
+        if (never_changes(recording, model_target(model, edge)) ||
+            (model->undirected && never_changes(recording, model_source(model, edge))))
+            parameters->weights[edge] = 0;
+    remark(recording, training, pins);
+}
+
+void recording_release(Training *training)
+{
+    Problem *problem = training->problem;
+    memset(problem->network.clamp, 0, problem->network.units);
+    network_load(&problem->network, &problem->model);
+}

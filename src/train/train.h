@@ -1,0 +1,94 @@
+/* The one training loop. A task says what the objective is and estimates its gradient; the loop steps,
+ * records curves, keeps checkpoints, and stops a run that has gone wrong. */
+#pragma once
+
+#include "src/estimate/gradient.h"
+#include "src/model/dataset.h"
+#include "src/train/optimiser.h"
+
+typedef struct Goal Goal;
+
+enum { KEPT_REGIONS = 3 };
+
+/* What the user asked for. The goal fills in a rate, iterations and batch that are 0. */
+typedef struct {
+    const Goal *goal;
+    Settings sampling; /* its errors are not used */
+    bool hold_weights, hold_bias;
+    double penalty;
+    Descent descent;
+    size_t epochs, batch;
+} Recipe;
+
+/* What one estimate of the gradient saw. What it did not is NaN. */
+typedef struct {
+    Estimate objective; /* without the penalty */
+    double signal_to_noise, horizon, test_accuracy;
+} Reading;
+
+typedef struct {
+    /* Set by the caller, who opens the problem on `bundle`: a copy of the model, which is trained in place.
+     */
+    Recipe recipe;
+    Bundle *bundle;
+    const Model *start;
+    Problem *problem;
+    const Dataset *data, *test; /* or NULL */
+
+    /* Set by training_plan, with the goal's help. */
+    Parameters parameters;
+    size_t goal_bytes, slice_bytes;
+
+    /* While it runs. */
+    Team *team;
+    json_t *summary;
+    size_t iteration;
+    uint64_t steps;
+    bool watched;              /* this iteration is a point of the curves */
+    void *own;                 /* the goal's */
+    Region kept[KEPT_REGIONS]; /* what the goal carries from one iteration to the next */
+    char reason[REASON_BYTES]; /* once set, the run stops and is not converged */
+} Training;
+
+struct Goal {
+    const char *name;
+    double sign; /* of the objective in what is minimised */
+    /* Refuses what does not fit, fills in the recipe, and sets the sizes and paces. Keeps no memory. */
+    bool (*plan)(Training *training, Error *error);
+    /* May set the centres and its own parts, and move the model to a better start. */
+    bool (*open)(Training *training, Error *error);
+    /* Sets the gradient of what is minimised, in the model's terms. The problem's network is up to date. */
+    RoundEnd (*measure)(Training *training, Reading *reading, Error *error);
+    /* Takes the objective from fresh samples, and adds its own figures to the summary and arrays to the
+     * bundle. */
+    RoundEnd (*finish)(Training *training, Estimate *objective, Error *error);
+    /* Called whatever `open` returned. */
+    void (*close)(Training *training);
+};
+
+extern const Goal MINIMIZE, MAXIMIZE, MATCH, SERIES, CLASSIFY;
+
+/* Refuses a training that cannot work, and sets the bytes that it will take beside its slices. */
+bool training_plan(Training *training, size_t *bytes, Error *error);
+/* After training_plan. Fills the summary, whose `warnings` is an array. `checkpoint` may be NULL. */
+bool training_run(Training *training, Team *team, const Bundle *checkpoint, json_t *summary, Error *error);
+
+/* For goals. */
+
+typedef enum { SEED_START, SEED_PILOT, SEED_SAMPLES, SEED_TEST, SEED_FINAL } Purpose;
+
+/* A seed for one purpose in this iteration. */
+uint64_t training_seed(const Training *training, Purpose purpose);
+void training_warn(Training *training, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Sets the recipe's iterations from its epochs, or failing both from these defaults, whichever is longer. */
+void training_count_iterations(Training *training, size_t rows, size_t epochs, size_t iterations);
+/* Sets the rate, where none was given, for Adam or for plain steps. */
+void training_default_rate(Training *training, double adam, double plain);
+/* Slows Adam's steps in the weights where units have more than `inputs` each, since those steps add up. */
+void training_share_pace(Training *training, double inputs);
+/* Adds a number to the summary, unless it is not finite. */
+void training_report(Training *training, const char *key, double number);
+void training_report_estimator(Training *training, const char *name, size_t burn_in, size_t horizon);
+
+/* q lambda alone: biased, and very quiet. */
+extern const Estimator LINEARISED;
