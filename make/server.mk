@@ -21,8 +21,8 @@ WIRE_OBJECTS := $(call objects,proto) $(BUILD)/proto/little.pb-c.o
 $(BUILD)/libwire.a: $(WIRE_OBJECTS)
 	$(RM) $@ && $(AR) rcs $@ $^
 
-# server/mpi is a program of its own, but for the files that its own rules add here.
-SERVER_OBJECTS := $(filter-out $(BUILD)/server/main.o $(BUILD)/server/mpi/%,$(call objects,server)) \
+# server/mpi/worker is a program of its own.
+SERVER_OBJECTS := $(filter-out $(BUILD)/server/main.o $(BUILD)/server/mpi/worker/%,$(call objects,server)) \
                   $(BUILD)/grpc/health/v1/health.pb-c.o $(BUILD)/grpc/reflection/v1/reflection.pb-c.o
 
 $(BUILD)/server/api/reflection.o: $(GENERATED_HEADERS:.pb-c.h=.descriptor)

@@ -97,7 +97,8 @@ static bool start(Daemon *daemon, const DaemonSettings *settings, Error *error)
     daemon->budget.limit = api->settings.memory / 2;
     char socket[PATH_MAX];
     gid_t group = (gid_t)-1;
-    if (!lock_home(daemon, settings->home, error) || !home_file(socket, daemon->home, HOME_SOCKET, error) ||
+    if (!(api->settings.cluster = cluster_open(&settings->cluster, error)) ||
+        !lock_home(daemon, settings->home, error) || !home_file(socket, daemon->home, HOME_SOCKET, error) ||
         !(daemon->threads = threads_open(error)) ||
         !(daemon->rpc = rpc_open(&daemon->loop, daemon->threads, API_METHODS, api, error)) ||
         !listen_to_network(daemon, &settings->network, error) || !open_store(daemon, error) ||
@@ -181,6 +182,7 @@ bool daemon_serve(const DaemonSettings *settings, Error *error)
     jobs_close(daemon.api.jobs);
     threads_close(daemon.threads);
     store_close(daemon.api.store);
+    cluster_close(daemon.api.settings.cluster);
     uv_walk(&daemon.loop, close_handle, NULL);
     uv_run(&daemon.loop, UV_RUN_DEFAULT);
     uv_loop_close(&daemon.loop);

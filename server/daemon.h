@@ -1,6 +1,7 @@
 /* The daemon whole: its home, store, jobs and listeners, on one event loop. */
 #pragma once
 
+#include "server/mpi/cluster.h"
 #include "server/rpc/rpc.h"
 
 /* What is 0 or NULL takes its default. */
@@ -9,6 +10,7 @@ typedef struct {
     int threads, memory_mb;
     const char *socket_group;
     NetworkSettings network;
+    ClusterSettings cluster;
 } DaemonSettings;
 
 /* Serves until SIGTERM, SIGINT or a Shutdown call. Fails only at the start. */

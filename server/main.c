@@ -1,18 +1,14 @@
+#include "server/common/machine.h"
 #include "server/daemon.h"
 #include "server/jobs/crew.h"
 #include "src/kernel/kernel.h"
 
-#include <cblas.h>
-#include <malloc.h>
 #include <popt.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
 enum { EXIT_USAGE = 2 };
-
-/* OpenBLAS exports this for programs that fork, but has no header for it. */
-int blas_thread_shutdown_(void) __attribute__((weak));
 
 static void prepare_process(void)
 {
@@ -22,15 +18,7 @@ static void prepare_process(void)
     struct rlimit files;
     if (!getrlimit(RLIMIT_NOFILE, &files))
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-
-    /* Jobs bring their own threads. The pool that OpenBLAS made as it loaded would only spin. */
-    openblas_set_num_threads(1);
-    if (blas_thread_shutdown_)
-        blas_thread_shutdown_();
-
-    /* Small jobs reuse warm memory, and a large one gives all of its own back when it ends. */
-    mallopt(M_MMAP_THRESHOLD, 2 << 20);
-    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+    machine_prepare_for_jobs();
 }
 
 static bool check_options(poptContext parser, const DaemonSettings *settings, Error *error)
@@ -40,6 +28,12 @@ static bool check_options(poptContext parser, const DaemonSettings *settings, Er
             return fail(error, ERROR_INPUT, "%s: %s", poptBadOption(parser, 0), poptStrerror(code));
         if (code == 't' && (settings->threads < 1 || settings->threads > CREW_MAX_THREADS))
             return fail(error, ERROR_INPUT, "--threads must be from 1 to %d", CREW_MAX_THREADS);
+        if (code == 'r' &&
+            (settings->cluster.max_ranks < 1 || settings->cluster.max_ranks > CLUSTER_MAX_RANKS))
+            return fail(error, ERROR_INPUT, "--max-ranks must be from 1 to %d", CLUSTER_MAX_RANKS);
+        if (code == 'k' &&
+            (settings->cluster.rank_threads < 1 || settings->cluster.rank_threads > CREW_MAX_THREADS))
+            return fail(error, ERROR_INPUT, "--rank-threads must be from 1 to %d", CREW_MAX_THREADS);
         if (code == 'm' && settings->memory_mb < 1)
             return fail(error, ERROR_INPUT, "--memory-mb must be at least 1");
     }
@@ -66,6 +60,12 @@ int main(int count, const char **arguments)
         {"tls-cert", 0, POPT_ARG_STRING, &settings.network.certificate_file, 0, "Needed off loopback; PEM",
          "FILE"},
         {"tls-key", 0, POPT_ARG_STRING, &settings.network.key_file, 0, "The certificate's key; PEM", "FILE"},
+        {"launcher", 0, POPT_ARG_STRING, &settings.cluster.launcher, 0,
+         "What starts MPI ranks (default: mpirun, on this machine)", "WORDS"},
+        {"max-ranks", 0, POPT_ARG_INT, &settings.cluster.max_ranks, 'r',
+         "Ranks for all jobs together (default: the cores, and at least 4)", "N"},
+        {"rank-threads", 0, POPT_ARG_INT, &settings.cluster.rank_threads, 'k',
+         "Threads of a rank (default: its share of its machine)", "N"},
         {"version", 0, POPT_ARG_NONE, &version, 0, "Print the version", NULL},
         POPT_AUTOHELP POPT_TABLEEND,
     };

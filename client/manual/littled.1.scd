@@ -45,6 +45,17 @@ carry on at the next start.
 	The certificate and its key, as PEM. *little daemon credentials* makes them
 	and the token.
 
+*--launcher* _WORDS_
+	The program and flags that start a job's MPI ranks; no shell reads them. The
+	default is "mpirun --oversubscribe". See cluster.md in the package's doc folder.
+
+*--max-ranks* _N_
+	The most ranks that running jobs may have together. The default is the number
+	of cores, and at least 4.
+
+*--rank-threads* _N_
+	The threads of each rank. By default the ranks on a machine divide its cores.
+
 *--help*, *--version*
 	Print the options, or the version.
 

@@ -1,11 +1,16 @@
 #include "server/common/machine.h"
 
+#include <cblas.h>
 #include <limits.h>
+#include <malloc.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <uv.h>
+
+/* OpenBLAS exports this for programs that fork, but has no header for it. */
+int blas_thread_shutdown_(void) __attribute__((weak));
 
 /* A file of one number, or of a quota and its period. "max", or no file, is no limit. */
 static double read_limit(const char *group, const char *name)
@@ -45,4 +50,16 @@ size_t machine_memory(void)
 {
     double memory = fmin((double)uv_get_total_memory(), group_limit("memory.max"));
     return (size_t)fmin(memory, (double)uv_get_constrained_memory() ?: INFINITY);
+}
+
+void machine_prepare_for_jobs(void)
+{
+    /* Jobs bring their own threads. The pool that OpenBLAS made as it loaded would only spin. */
+    openblas_set_num_threads(1);
+    if (blas_thread_shutdown_)
+        blas_thread_shutdown_();
+
+    /* Small jobs reuse warm memory, and a large one gives all of its own back when it ends. */
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
 }

@@ -5,3 +5,6 @@
 
 int machine_cores(void);
 size_t machine_memory(void);
+
+/* Sets up OpenBLAS and malloc. Once, before any thread starts. */
+void machine_prepare_for_jobs(void);

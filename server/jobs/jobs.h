@@ -6,6 +6,7 @@
 
 #include "server/common/threads.h"
 #include "server/jobs/inputs.h"
+#include "server/mpi/cluster.h"
 
 enum { JOBS_MAX_ACTIVE = 10000, JOBS_MAX_CRASHES = 5, REQUEST_ID_MAX_BYTES = 256 };
 
@@ -16,6 +17,7 @@ typedef struct {
     int threads;
     size_t memory; /* for all running jobs */
     Budget *budget;
+    Cluster *cluster;
 } JobsSettings;
 
 /* Takes up the jobs that the last daemon left unfinished. They start at the first jobs_tick. */

@@ -58,8 +58,13 @@ static bool compute(Runner *runner, JobOutput *output, Error *error)
     if (done) {
         JobInput input = inputs_view(job->inputs);
         input.checkpoint = checkpoint.count ? &checkpoint : NULL;
-        share_take(&job->share);
-        done = run_job(&input, &runner->team, seconds_left(job), output, error);
+        if (cluster_is_wanted(input.request)) {
+            done = cluster_run(job->jobs->settings.cluster, job->record.id, &input, &runner->team,
+                               seconds_left(job), output, error);
+        } else {
+            share_take(&job->share);
+            done = run_job(&input, &runner->team, seconds_left(job), output, error);
+        }
     }
     crew_close(runner->crew);
     bundle_free(&checkpoint);

@@ -38,7 +38,8 @@ static bool check(Jobs *jobs, Inputs *inputs, const Caller *caller, JobRecord *r
         return false;
     JobInput input = inputs_view(inputs);
     JobNeeds needs;
-    if (!run_check(&input, &needs, error) || (caller && !caller->accept(caller->context, inputs, error)))
+    if (!cluster_check(jobs->settings.cluster, input.request, error) || !run_check(&input, &needs, error) ||
+        (caller && !caller->accept(caller->context, inputs, error)))
         return false;
     record->priority = (int)json_integer_value(json_object_get(inputs->request, "priority"));
     record->trains = !strcmp(inputs_text(inputs, "kind"), "train");

@@ -1,0 +1,16 @@
+# little-mpi, the worker behind --ranks. It is built where Open MPI is installed, unless MPI=no.
+MPI ?= $(if $(shell pkg-config --exists ompi-c 2>/dev/null && echo found),yes,no)
+
+ifeq ($(MPI),yes)
+MPI_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c))
+MPI_LIBS := $(shell pkg-config --libs ompi-c)
+$(BUILD)/server/mpi/worker/%: override CPPFLAGS += $(MPI_CFLAGS)
+
+$(BUILD)/little-mpi: $(call objects,server/mpi/worker) \
+                     $(addprefix $(BUILD)/server/,mpi/link.o jobs/crew.o jobs/cores.o common/threads.o common/machine.o) \
+                     $(BUILD)/libwire.a $(BUILD)/liblittle.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) $(MPI_LIBS) -o $@
+
+all: $(BUILD)/little-mpi
+PROGRAMS += $(BUILD)/little-mpi
+endif

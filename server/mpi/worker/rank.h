@@ -1,0 +1,13 @@
+/* A rank's team. Every rank runs the same job, so all come to the same rounds; each works on the slices
+ * that it is dealt, with the daemon's kind of crew. No thread is set aside for MPI: those that compute move
+ * the messages whenever a slice asks whether to carry on. */
+#pragma once
+
+#include "server/mpi/worker/reporter.h"
+#include "server/mpi/worker/world.h"
+
+/* The reporter is the first rank's, and NULL on the others. The team lasts as long as the process. */
+Team *rank_team(const World *world, Reporter *reporter);
+/* Once the job has ended. Returns on the other ranks only when the first has called it too, and says
+ * whether the first was still running the job. */
+bool rank_left_early(void);
