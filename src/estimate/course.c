@@ -5,7 +5,6 @@
 #include "src/estimate/verdict.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,12 +14,12 @@ enum { CHECKPOINT_LAYOUT = 1 };
 /* Where the run stands. Plain bytes, saved beside the pool, the batches and the rare units' effects. */
 typedef struct {
     uint64_t layout;
-    uint64_t horizon;
+    uint64_t horizon, lanes;
     uint64_t samples;   /* a lane of a slice */
     uint64_t next, end; /* the round's slices */
     uint64_t slices_done, round_start_steps;
     double late_share, baseline, steps_a_sample, wanted_samples, seconds;
-    bool rare_measured;
+    bool rare_measured, on_reserve;
 } Position;
 
 typedef struct {
@@ -81,6 +80,8 @@ static void restore(Course *course, const Bundle *checkpoint)
         return;
     for (size_t i = 0; i < PARTS; i++)
         memcpy(parts[i].region.memory, saved[i], parts[i].region.bytes);
+    if (course->at.on_reserve)
+        course->trial = &course->pilot->reserve;
     Team *team = course->pilot->ensemble.team;
     team->slices_done = course->at.slices_done;
     course->started = clock_seconds() - course->at.seconds;
@@ -108,6 +109,7 @@ static Plan current_plan(const Course *course)
 {
     Plan plan = plan_for(course->trial->plan.estimator, course->pilot->problem, course->at.horizon,
                          course->trial->plan.gap);
+    plan.lanes = course->at.lanes;
     plan.sampling.samples = course->at.samples;
     plan.late_share = course->at.late_share;
     plan.sampling.reach = course->trial->plan.sampling.reach;
@@ -130,12 +132,24 @@ static void plan_horizon(Course *course, double final_samples)
         tally_clear(pilot->batches.tail);
 }
 
+/* Each lane has an overhead, so a small batch is better off with few. A dense product needs more of them. */
+static size_t lanes_worth_starting(const Course *course, double samples)
+{
+    const Trial *trial = course->trial;
+    size_t lanes = trial->plan.lanes,
+           fewest = course->pilot->problem->network.dense ? 4 * LANES_MIN : LANES_MIN;
+    while (lanes > fewest && samples * trial->work < (double)lanes * trial->overhead)
+        lanes /= 2;
+    return lanes;
+}
+
 /* Shares `more` samples among slices. These grow with the run, so that their overhead fades while the one
  * that the clock cuts short stays a small part of it. */
 static void plan_slices(Course *course, double done, double more)
 {
     const double usual_slices = 64, least_work = 3e5, longest = fmax(2048, 16 * (double)course->at.horizon);
-    double lanes = (double)current_plan(course).lanes;
+    course->at.lanes = lanes_worth_starting(course, more / TALLY_ENOUGH_BATCHES);
+    double lanes = (double)course->at.lanes;
     double efficient = fmax(4 * course->trial->overhead, least_work / lanes) / course->trial->work;
     double length = done ? fmin(fmax(more / usual_slices / lanes, efficient),
                                 fmin((done + more) / TALLY_ENOUGH_BATCHES, more / 2) / lanes)
@@ -177,6 +191,8 @@ static void plan_round(Course *course)
     if (done) {
         more = fmin(more, wanted < INFINITY ? 3 * done : done);
         course->at.baseline = pilot->batches.scalars->cells[SCALAR_COST];
+    } else {
+        more = fmin(more, samples_in_budget(settings, course->trial) / 8);
     }
     double final = fmax(done ? done + more : 0, fmin(wanted, samples_in_budget(settings, course->trial)));
     size_t old = course->at.horizon;
@@ -228,6 +244,28 @@ static bool goes_on(const Course *course)
     }
 }
 
+static void start_with(Course *course, const Trial *trial)
+{
+    batches_clear(&course->pilot->batches);
+    course->trial = trial;
+    course->at.horizon = trial->plan.sampling.horizon;
+    course->at.steps_a_sample = trial->steps;
+}
+
+/* Whether the reserve estimator, starting from nothing, would get further than this one going on. */
+static bool regrets(const Course *course)
+{
+    const Pilot *pilot = course->pilot;
+    if (!pilot->reserve.plan.estimator || course->at.on_reserve || course->verdict.doubt == DOUBT_UNMIXED)
+        return false;
+    double done = pilot->batches.gradient->samples;
+    double final = fmin(samples_wanted(course), samples_in_budget(pilot->settings, course->trial));
+    double instead =
+        final * pilot->reserve.variance / (course->verdict.power.noise * done) * pilot->reserve.work;
+    return course->verdict.doubt == DOUBT_WILD ||
+           (goes_on(course) && 1.5 * instead < (final - done) * course->trial->work);
+}
+
 static RoundEnd run_rounds(Course *course, Error *error)
 {
     Pilot *pilot = course->pilot;
@@ -245,18 +283,12 @@ static RoundEnd run_rounds(Course *course, Error *error)
         double samples = (double)(at->end * at->samples * round.plan.lanes);
         at->steps_a_sample = (double)(pilot->ensemble.pool->steps - at->round_start_steps) / samples;
         end = judge(course, error);
-        if (getenv("DEBUG"))
-            fprintf(stderr,
-                    "round H=%zu len=%zu slices=%zu N=%.3g err=%.3g doubt=%d tail=%.3g bias=%.3g rare=%.3g "
-                    "lop=%.2f t=%.4f work=%.3g\n",
-                    at->horizon, at->samples, at->end, pilot->batches.gradient->samples,
-                    verdict_relative_error(&course->verdict), course->verdict.doubt,
-                    pilot->batches.counts->seen_decay, course->verdict.bias / course->verdict.power.noise,
-                    course->verdict.rare / course->verdict.power.noise,
-                    pilot->batches.gradient->largest_scatter / pilot->batches.gradient->scatter,
-                    clock_seconds() - course->started, pilot->ensemble.pool->work);
-        if (end != ROUND_DONE || !goes_on(course))
+        if (end == ROUND_DONE && regrets(course)) {
+            at->on_reserve = true;
+            start_with(course, &pilot->reserve);
+        } else if (end != ROUND_DONE || !goes_on(course)) {
             return end;
+        }
         plan_round(course);
     }
     return ROUND_OUT_OF_TIME;
@@ -275,9 +307,8 @@ bool course_run(Pilot *pilot, const Trial *trial, const Bundle *checkpoint, Grad
     batches_clear(&pilot->batches);
     RoundEnd end = ROUND_OUT_OF_TIME;
     if (trial) {
-        course.at.horizon = trial->plan.sampling.horizon;
+        start_with(&course, trial);
         course.at.baseline = pilot->baseline;
-        course.at.steps_a_sample = trial->steps;
         course.at.slices_done = pilot->ensemble.team->slices_done;
         restore(&course, checkpoint);
         gradient->earlier_seconds = pilot->started - course.started;
@@ -285,7 +316,7 @@ bool course_run(Pilot *pilot, const Trial *trial, const Bundle *checkpoint, Grad
     }
     if (end != ROUND_FAILED) {
         horizon_heed_tail(pilot, course.at.horizon);
-        Evidence evidence = {trial, course.at.horizon, course.rare_effects};
+        Evidence evidence = {course.trial, course.at.horizon, course.rare_effects};
         Verdict verdict = verdict_of(pilot, &evidence);
         if (!course.at.rare_measured && verdict.doubt == DOUBT_NONE)
             verdict.doubt = DOUBT_FEW_BATCHES;

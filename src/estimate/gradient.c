@@ -133,7 +133,7 @@ static bool by_pilot(Problem *problem, const Settings *settings, Team *team, con
     if (end == ROUND_DONE && can_sum && sampling_work(&pilot, &trial) > summing_work(problem)) {
         done = by_summing(problem, settings, team, gradient, error);
     } else if (done) {
-        gradient->estimator = end == ROUND_DONE ? trial.plan.estimator->name : METHOD_NAMES[settings->method];
+
         gradient->control_variate = settings->control != CONTROL_OFF;
         gradient->whole = !(settings->over_weights && problem->along.values);
         done = course_run(&pilot, end == ROUND_DONE ? &trial : NULL, checkpoint, gradient, error);

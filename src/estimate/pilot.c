@@ -4,7 +4,6 @@
 #include "src/estimate/strain.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 const char *const METHOD_NAMES[] = {"auto", "spmvd", "mvd", "adjoint", "score", "exact", NULL};
@@ -146,11 +145,6 @@ RoundEnd pilot_try(Pilot *pilot, const Estimator *estimator, Trial *trial, Error
     if (end == ROUND_DONE && reach)
         trial->wild = crosses_basins(pilot) ||
                       horizon_for(pilot, trial->residual, samples_foreseen(pilot->settings, trial)) > reach;
-    if (getenv("DEBUG"))
-        fprintf(stderr, "trial %s H=%zu reach=%zu wild=%d var/sig=%.3g work=%.3g res=%.3g pool work %.3g\n",
-                estimator->name, round.plan.sampling.horizon, reach, trial->wild,
-                trial->variance / trial->signal, trial->work, trial->residual.power,
-                pilot->ensemble.pool->work);
     return end;
 }
 
@@ -175,32 +169,43 @@ double samples_in_budget(const Settings *settings, const Trial *trial)
 static bool worth_trying(Pilot *pilot, const Estimator *estimator, const Trial *best)
 {
     BatchRound round = plan_trial(pilot, estimator, 0);
-    bool cheap = round_work(pilot, &round) < 0.03 * samples_foreseen(pilot->settings, best) * best->work;
+    bool cheap = round_work(pilot, &round) < 0.05 * samples_foreseen(pilot->settings, best) * best->work;
     /* No sample's variance is much under half the signal, since the inputs are on and off by turns. */
     bool could_win = sample_work(pilot, &round.plan) * best->signal / 2 < best->variance * best->work;
-    return best->wild || (cheap && could_win);
+    /* In a sparse network, adjoint often wins by far more than a noisy trial can show. */
+    return (cheap && could_win) ||
+           (estimator == &ADJOINT && !network_to_step(&pilot->problem->network)->dense && could_win);
+}
+
+/* Variance times work. A sweep that is cut short for its growing variance has more of it than a trial sees.
+ */
+static double slowness(const Trial *trial)
+{
+    const Sampling *sampling = &trial->plan.sampling;
+    bool strained = sampling->reach && sampling->reach < 5 * sampling->horizon;
+    return trial->wild ? INFINITY : trial->variance * trial->work * (strained ? 4 : 1);
 }
 
 RoundEnd pilot_choose(Pilot *pilot, Trial *best, Error *error)
 {
+    static const Estimator *const RIVALS[] = {&ADJOINT, &SPMVD, &MVD};
     const Settings *settings = pilot->settings;
     if (settings->method != METHOD_AUTO)
         return pilot_try(pilot, estimator_of(settings->method, settings->over_weights), best, error);
-    bool dense = pilot->problem->network.dense;
-    const Estimator *likeliest_first[] = {dense ? &SCORE : &ADJOINT, dense ? &ADJOINT : &SCORE, &SPMVD, &MVD};
-    RoundEnd end = pilot_try(pilot, likeliest_first[0], best, error);
-    for (size_t i = 1; end == ROUND_DONE && i < sizeof likeliest_first / sizeof *likeliest_first; i++) {
+    RoundEnd end = pilot_try(pilot, &SCORE, best, error);
+    Trial score = *best;
+    for (size_t i = 0; end == ROUND_DONE && i < sizeof RIVALS / sizeof(Estimator *); i++) {
         Trial trial;
-        if (!worth_trying(pilot, likeliest_first[i], best))
-            continue;
-        end = pilot_try(pilot, likeliest_first[i], &trial, error);
-        if (end != ROUND_DONE || trial.wild)
+        if (!worth_trying(pilot, RIVALS[i], best) ||
+            (end = pilot_try(pilot, RIVALS[i], &trial, error)) != ROUND_DONE)
             continue;
         /* The quieter of the two knows the answer's size better. */
-        double signal = trial.variance < best->variance || best->wild ? trial.signal : best->signal;
-        if (best->wild || trial.variance * trial.work < best->variance * best->work)
+        score.signal = trial.variance < best->variance ? trial.signal : best->signal;
+        if (slowness(&trial) < slowness(best))
             *best = trial;
-        best->signal = signal;
+        best->signal = score.signal;
     }
+    if (end == ROUND_DONE && best->plan.estimator != &SCORE)
+        pilot->reserve = score;
     return end;
 }

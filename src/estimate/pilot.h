@@ -6,6 +6,23 @@
 #include "src/estimate/mixing.h"
 #include "src/estimate/response.h"
 
+/* The part of the gradient that a horizon can cut off. */
+typedef struct {
+    double power;   /* a bound on its square, over the variance of one sample */
+    double horizon; /* at which that was measured */
+} Residual;
+
+/* A short run of one estimator. Variances and squares are of what the user asked for. */
+typedef struct {
+    Plan plan;
+    double variance;    /* of one sample */
+    double signal;      /* the squared length of the answer, as well as it is known; never 0 */
+    double work, steps; /* for each further sample */
+    double overhead;    /* the work of a lane before its first sample */
+    Residual residual;
+    bool wild; /* its tail is too heavy for its error bars to be trusted */
+} Trial;
+
 typedef struct {
     Problem *problem;
     const Settings *settings;
@@ -16,24 +33,9 @@ typedef struct {
     double baseline;
     double started;  /* on clock_seconds */
     Batches batches; /* of the last trial, and then of the run */
+    /* Under auto, score's trial where another estimator won: a short trial can flatter a heavy tail. */
+    Trial reserve;
 } Pilot;
-
-/* The part of the gradient that a horizon can cut off. */
-typedef struct {
-    double power;   /* a bound on its square, over the variance of one sample */
-    double horizon; /* at which that was measured */
-} Residual;
-
-/* A short run of one estimator. Variances and squares are of what the user asked for. */
-typedef struct {
-    Plan plan;
-    double variance;       /* of one sample */
-    double signal;         /* the squared length of the answer, as well as it is known; never 0 */
-    double work, steps;    /* for each further sample */
-    double overhead;       /* the work of a lane before its first sample */
-    Residual residual;
-    bool wild;             /* its tail is too heavy for its error bars to be trusted */
-} Trial;
 
 /* Burns in and fits the control variate. Close the pilot whatever this returns. */
 RoundEnd pilot_open(Pilot *pilot, Problem *problem, const Settings *settings, Team *team, Error *error);

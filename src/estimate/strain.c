@@ -1,7 +1,6 @@
 #include "src/estimate/strain.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -31,7 +30,7 @@ static void add_block(void *context, size_t index, const void *moments)
 static size_t carry_back(const Network *network, const float *moments, double samples, const float *share,
                          double *later, size_t most)
 {
-    const double too_large = getenv("LIMIT") ? atof(getenv("LIMIT")) : 300, died_out = 1e-4;
+    const double too_large = 300, died_out = 1e-4;
     double *now = later + network->units, total = 0;
     for (size_t unit = 0; unit < network->units; unit++)
         later[unit] = share[unit];
@@ -43,8 +42,6 @@ static size_t carry_back(const Network *network, const float *moments, double sa
                 now[unit] += moments[edge] / samples * later[network->out[edge].target];
         }
         total += sum;
-        if (getenv("DEBUG2"))
-            fprintf(stderr, "%.3g ", sum);
         if (!(total < too_large))
             return step ? step : 1;
         if (sum < died_out)

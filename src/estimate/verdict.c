@@ -38,7 +38,8 @@ static Doubt first_doubt(const Pilot *pilot, const Evidence *evidence, const Ver
         return DOUBT_FEW_BATCHES;
     if (cost_changes(pilot, batches->gradient->samples) < RARE_CHANGES)
         return DOUBT_STILL_COST;
-    if (evidence->trial->wild)
+    size_t reach = evidence->trial->plan.sampling.reach;
+    if (evidence->trial->wild || (reach && evidence->horizon > reach))
         return DOUBT_WILD;
     if (verdict->bias > noise)
         return DOUBT_SHORT_HORIZON;
@@ -155,6 +156,8 @@ void verdict_report(const Pilot *pilot, const Evidence *evidence, const Verdict 
     gradient->derivative = (Estimate){scalars->cells[SCALAR_DERIVATIVE], absolute_error(verdict)};
     gradient->absolute_error = absolute_error(verdict);
     gradient->relative_error = verdict_relative_error(verdict);
+    gradient->estimator =
+        evidence->trial ? evidence->trial->plan.estimator->name : METHOD_NAMES[pilot->settings->method];
     gradient->steps = pilot->ensemble.pool->steps;
     gradient->burn_in = pilot->mixing.burn_in;
     gradient->horizon = evidence->horizon;
