@@ -192,7 +192,9 @@ static void plan_round(Course *course)
         more = fmin(more, wanted < INFINITY ? 3 * done : done);
         course->at.baseline = pilot->batches.scalars->cells[SCALAR_COST];
     } else {
-        more = fmin(more, samples_in_budget(settings, course->trial) / 8);
+        const double next_to_nothing = 1e6; /* of work */
+        more = fmin(fmax(more, next_to_nothing / course->trial->work),
+                    samples_in_budget(settings, course->trial) / 8);
     }
     double final = fmax(done ? done + more : 0, fmin(wanted, samples_in_budget(settings, course->trial)));
     size_t old = course->at.horizon;

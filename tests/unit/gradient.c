@@ -186,7 +186,7 @@ static void keep_checkpoint(Team *team, Bundle *state)
 
 Test(gradient, a_resumed_run_ends_with_the_same_bits)
 {
-    const char *setting = "{'estimator': 'score', 'relative_error': 0.002}";
+    const char *setting = "{'estimator': 'score', 'relative_error': 0.001}";
     Known known;
     open_triangle(&known, (KnownForm){.beta = 1}, "sum >= 2");
     JobOutput unbroken = run(&known, request_of(setting, NULL), (JobInput){0}, NULL), resumed = {0};
@@ -195,7 +195,7 @@ Test(gradient, a_resumed_run_ends_with_the_same_bits)
     Bundle checkpoint = {0};
     int breaks = -1;
     for (; !resumed.summary && breaks < 100; breaks++) {
-        Impatient team = {{&calls}, 110, {0}};
+        Impatient team = {.team.calls = &calls, .patience = 110};
         resumed = run(&known, request_of(setting, NULL), (JobInput){.checkpoint = &checkpoint}, &team.team);
         bundle_free(&checkpoint);
         checkpoint = team.saved;
