@@ -17,9 +17,8 @@ endurance: all $(BUILD)/inject.so
 	for check in crashes faults disk strangers; do \
 	    $(DAEMON_PYTHON) tests/endurance/$$check.py --build $(BUILD) || exit; done
 
-$(BUILD)/request-fuzzer: $(addprefix $(BUILD)/tests/,fuzz/request.o support/exchange.o) $(SERVER_OBJECTS) \
-                         $(BUILD)/libwire.a $(BUILD)/liblittle.a
-	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(LDLIBS) -o $@
+$(BUILD)/request-fuzzer: $(addprefix $(BUILD)/tests/,fuzz/request.o support/exchange.o) $(BUILD)/libwire.a $(BUILD)/liblittle.a
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(LDLIBS) -o $@
 
 $(BUILD)/request-corpus: tests/fuzz/request-seeds.txt
 	mkdir -p $@ && touch $@

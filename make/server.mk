@@ -28,7 +28,8 @@ SERVER_OBJECTS := $(filter-out $(BUILD)/server/main.o $(BUILD)/server/mpi/worker
 $(BUILD)/server/api/reflection.o: $(GENERATED_HEADERS:.pb-c.h=.descriptor)
 $(BUILD)/server/api/reflection.o: private override CFLAGS += -Wa,-I$(BUILD)
 
-$(BUILD)/littled: $(BUILD)/server/main.o $(SERVER_OBJECTS) $(BUILD)/libwire.a $(BUILD)/liblittle.a
+$(BUILD)/littled $(BUILD)/request-fuzzer: $(SERVER_OBJECTS)
+$(BUILD)/littled: $(BUILD)/server/main.o $(BUILD)/libwire.a $(BUILD)/liblittle.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(LDLIBS) -o $@
 
 all: $(BUILD)/littled

@@ -1,6 +1,7 @@
 #include "server/daemon.h"
 
 #include "server/api/api.h"
+#include "server/common/json.h"
 #include "server/common/log.h"
 #include "server/common/machine.h"
 #include "server/jobs/crew.h"
@@ -168,6 +169,7 @@ static bool open_handles(Daemon *daemon, Error *error)
 bool daemon_serve(const DaemonSettings *settings, Error *error)
 {
     Daemon daemon = {.lock = -1};
+    json_watch_memory();
     int problem = uv_loop_init(&daemon.loop);
     if (problem)
         return fail(error, ERROR_FAILED, "cannot make an event loop: %s", uv_strerror(problem));

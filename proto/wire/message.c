@@ -43,6 +43,11 @@ void message_free(void *message)
 
 typedef ProtobufCFieldDescriptor Field;
 
+static const Field *fields_end(const ProtobufCMessageDescriptor *type)
+{
+    return type->n_fields ? type->fields + type->n_fields : type->fields;
+}
+
 static void *member(const ProtobufCMessage *message, size_t offset)
 {
     return (char *)message + offset;
@@ -108,7 +113,7 @@ static bool is_whole_text(const char *text)
 static bool check(const ProtobufCMessage *message, Error *error)
 {
     const ProtobufCMessageDescriptor *type = message->descriptor;
-    for (const Field *field = type->fields; field < type->fields + type->n_fields; field++)
+    for (const Field *field = type->fields; field != fields_end(type); field++)
         for (size_t i = 0, count = field->type == PROTOBUF_C_TYPE_DOUBLE ? 0 : value_count(message, field);
              i < count; i++) {
             const void *value = value_at(message, field, i);
@@ -193,7 +198,7 @@ json_t *message_to_json(const ProtobufCMessage *message, Fields fields)
 {
     const ProtobufCMessageDescriptor *type = message->descriptor;
     json_t *object = json_object();
-    for (const Field *field = type->fields; field < type->fields + type->n_fields; field++)
+    for (const Field *field = type->fields; field != fields_end(type); field++)
         if (is_shown(message, field, fields) &&
             json_object_set_new_nocheck(object, field->name,
                                         is_repeated(field)
@@ -277,7 +282,7 @@ void *message_from_json(const ProtobufCMessageDescriptor *type, const json_t *ob
         return NULL;
     }
     protobuf_c_message_init(type, message);
-    for (const Field *field = type->fields; field < type->fields + type->n_fields; field++) {
+    for (const Field *field = type->fields; field != fields_end(type); field++) {
         const json_t *json = json_object_get(object, field->name);
         bool absent =
             !json || (json_is_null(json) && (field->type != PROTOBUF_C_TYPE_DOUBLE || is_repeated(field)));

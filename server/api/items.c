@@ -1,8 +1,7 @@
 /* Models and data sets. */
 #include "server/api/handlers.h"
 #include "server/common/log.h"
-#include "src/model/dataset.h"
-#include "src/model/describe.h"
+#include "src/model/model.h"
 
 #include <stdlib.h>
 
@@ -19,28 +18,6 @@ static bool receive_arrays(Call *call, const Little__V1__ItemPart *part, Bundle 
     return chunks_finish(&reader, sound ? error : &ignored) && sound;
 }
 
-/* Checks the arrays, and completes a model's. */
-static char *describe(ItemKind kind, Bundle *arrays, Error *error)
-{
-    json_t *description = NULL;
-    Model model;
-    Dataset data;
-    if (kind == ITEM_MODEL && model_complete(arrays, error) && model_open(&model, arrays, error)) {
-        description = model_describe(&model, arrays);
-        model_close(&model);
-    } else if (kind == ITEM_DATA && dataset_open(&data, arrays, error)) {
-        description = dataset_describe(&data);
-        dataset_close(&data);
-    } else {
-        return NULL;
-    }
-    char *text = json_dumps(description, JSON_COMPACT);
-    json_decref(description);
-    if (!text)
-        (void)fail_memory(error);
-    return text;
-}
-
 bool put_item(void *context, Call *call, const void *request, Error *error)
 {
     Api *api = context;
@@ -52,7 +29,8 @@ bool put_item(void *context, Call *call, const void *request, Error *error)
     NewItem item = {.kind = first->item->kind, .name = first->item->name, .arrays = &arrays};
     char *description = NULL;
     bool stored = item_check_name(item.name, error) && receive_arrays(call, first, &arrays, &claim, error) &&
-                  (item.description = description = describe(item.kind, &arrays, error)) &&
+                  (item.kind != ITEM_MODEL || model_complete(&arrays, error)) &&
+                  (item.description = description = item_describe(item.kind, &arrays, error)) &&
                   store_put_item(api->store, &item, error);
     free(description);
     bundle_free(&arrays);

@@ -1,5 +1,6 @@
 /* Jobs that outlast their calls. */
 #include "server/api/handlers.h"
+#include "server/common/json.h"
 #include "server/common/log.h"
 
 #include <math.h>
@@ -69,7 +70,7 @@ static bool send_summary(Api *api, Call *call, int64_t id, Error *error)
 {
     json_t *summary = store_job_summary(api->store, id, error),
            *job = summary ? store_show_job(api->store, id, error) : NULL;
-    char *text = job ? json_dumps(summary, JSON_COMPACT) : NULL;
+    char *text = job ? json_to_text(summary, error) : NULL;
     json_t *part = text ? json_pack("{s:O, s:s}", "job", job, "summary_json", text) : NULL;
     if (job && !part)
         (void)fail_memory(error);

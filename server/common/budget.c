@@ -1,5 +1,7 @@
 #include "server/common/budget.h"
 
+#include <stdatomic.h>
+
 bool claim_more(Claim *claim, size_t bytes, Error *error)
 {
     Budget *budget = claim->budget;
@@ -10,7 +12,7 @@ bool claim_more(Claim *claim, size_t bytes, Error *error)
             error, ERROR_LIMIT,
             "the request's arrays are over the limit of %zu MB of memory, half of the daemon's --memory-mb",
             budget->limit >> 20);
-    if ((budget->used += bytes) > budget->limit) {
+    if (atomic_fetch_add(&budget->used, bytes) + bytes > budget->limit) {
         budget->used -= bytes;
         return fail(error, ERROR_LIMIT,
                     "other requests hold the daemon's memory for arrays; try again shortly");

@@ -1,11 +1,15 @@
 #include "server/common/threads.h"
 
+#include "server/common/log.h"
 #include "src/base/team.h"
 
+#include <errno.h>
 #include <math.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
+#include <unistd.h>
 
 static const double IDLE_SECONDS = 10;
 
@@ -13,7 +17,8 @@ typedef struct Thread {
     Threads *threads;
     void (*task)(void *);
     void *argument;
-    pthread_cond_t called;
+    bool idle;
+    sem_t called; /* posted outside the lock, so that the thread does not wake only to wait for it */
     LIST_ENTRY(Thread) link;
 } Thread;
 
@@ -25,11 +30,16 @@ struct Threads {
     bool closing;
 };
 
+static struct timespec timespec_of(double time)
+{
+    return (struct timespec){(time_t)time, (long)((time - floor(time)) * 1e9)};
+}
+
 bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, double time)
 {
     if (isinf(time))
         return !pthread_cond_wait(condition, mutex);
-    struct timespec until = {(time_t)time, (long)((time - floor(time)) * 1e9)};
+    struct timespec until = timespec_of(time);
     return !pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until);
 }
 
@@ -43,28 +53,53 @@ Threads *threads_open(Error *error)
     return threads;
 }
 
+/* Whoever takes a thread off the list posts to it. With no task, that tells it to end. */
+static bool await_task(Thread *thread)
+{
+    Threads *threads = thread->threads;
+    pthread_mutex_lock(&threads->lock);
+    thread->task = NULL;
+    bool idle = thread->idle = !threads->closing;
+    if (idle)
+        LIST_INSERT_HEAD(&threads->idle, thread, link);
+    pthread_mutex_unlock(&threads->lock);
+    if (!idle)
+        return false;
+    struct timespec until = timespec_of(wall_seconds() + IDLE_SECONDS);
+    if (!sem_timedwait(&thread->called, &until))
+        return thread->task;
+
+    pthread_mutex_lock(&threads->lock);
+    idle = thread->idle;
+    if (idle)
+        LIST_REMOVE(thread, link);
+    pthread_mutex_unlock(&threads->lock);
+    return !idle && !TEMP_FAILURE_RETRY(sem_wait(&thread->called)) && thread->task;
+}
+
 static void *serve(void *argument)
 {
     Thread *thread = argument;
     Threads *threads = thread->threads;
-    for (;;) {
+    do
         thread->task(thread->argument);
-        double until = clock_seconds() + IDLE_SECONDS;
-        pthread_mutex_lock(&threads->lock);
-        thread->task = NULL;
-        LIST_INSERT_HEAD(&threads->idle, thread, link);
-        while (!thread->task && !threads->closing && wait_until(&thread->called, &threads->lock, until))
-            continue;
-        if (!thread->task)
-            break;
-        pthread_mutex_unlock(&threads->lock);
-    }
-    LIST_REMOVE(thread, link);
+    while (await_task(thread));
     free(thread);
+    pthread_mutex_lock(&threads->lock);
     if (!--threads->count)
         pthread_cond_signal(&threads->all_gone);
     pthread_mutex_unlock(&threads->lock);
     return NULL;
+}
+
+static Thread *take_idle(Threads *threads)
+{
+    Thread *thread = LIST_FIRST(&threads->idle);
+    if (thread) {
+        LIST_REMOVE(thread, link);
+        thread->idle = false;
+    }
+    return thread;
 }
 
 static bool add_thread(Threads *threads, void (*task)(void *), void *argument, Error *error)
@@ -72,8 +107,8 @@ static bool add_thread(Threads *threads, void (*task)(void *), void *argument, E
     Thread *thread = malloc(sizeof *thread);
     if (!thread)
         return fail_memory(error);
-    *thread =
-        (Thread){.threads = threads, .task = task, .argument = argument, .called = PTHREAD_COND_INITIALIZER};
+    *thread = (Thread){.threads = threads, .task = task, .argument = argument};
+    sem_init(&thread->called, 0, 0);
     pthread_t id;
     int problem = pthread_create(&id, NULL, serve, thread);
     if (problem) {
@@ -88,15 +123,14 @@ static bool add_thread(Threads *threads, void (*task)(void *), void *argument, E
 bool threads_run(Threads *threads, void (*task)(void *), void *argument, Error *error)
 {
     pthread_mutex_lock(&threads->lock);
-    Thread *thread = LIST_FIRST(&threads->idle);
-    if (thread) {
-        LIST_REMOVE(thread, link);
-        thread->task = task;
-        thread->argument = argument;
-        pthread_cond_signal(&thread->called);
-    }
+    Thread *thread = take_idle(threads);
     bool started = thread || add_thread(threads, task, argument, error);
     pthread_mutex_unlock(&threads->lock);
+    if (thread) {
+        thread->task = task;
+        thread->argument = argument;
+        sem_post(&thread->called);
+    }
     return started;
 }
 
@@ -106,8 +140,8 @@ void threads_close(Threads *threads)
         return;
     pthread_mutex_lock(&threads->lock);
     threads->closing = true;
-    for (Thread *thread = LIST_FIRST(&threads->idle); thread; thread = LIST_NEXT(thread, link))
-        pthread_cond_signal(&thread->called);
+    for (Thread *thread; (thread = take_idle(threads));)
+        sem_post(&thread->called);
     while (threads->count)
         pthread_cond_wait(&threads->all_gone, &threads->lock);
     pthread_mutex_unlock(&threads->lock);

@@ -24,6 +24,7 @@ Job *job_new(Jobs *jobs, const JobRecord *record, Inputs *inputs, Error *error)
         return NULL;
     }
     *job = (Job){.jobs = jobs, .deadline = INFINITY, .record = *record, .inputs = inputs, .stored = !inputs};
+    job->tried = inputs && cluster_is_wanted(inputs->request); /* ranks are too dear to start on trial */
     return job;
 }
 

@@ -1,8 +1,8 @@
 /* A job's thread: load, run, and store how it ended. */
 #include "server/jobs/runner.h"
 
+#include "server/common/json.h"
 #include "server/common/log.h"
-#include "src/model/describe.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -82,20 +82,6 @@ static JobWrite *closing_change(Runner *runner, JobState state)
     return change;
 }
 
-static char *describe(const Bundle *arrays, Error *error)
-{
-    Model model;
-    if (!model_open(&model, arrays, error))
-        return NULL;
-    json_t *description = model_describe(&model, arrays);
-    char *text = json_dumps(description, JSON_COMPACT);
-    json_decref(description);
-    model_close(&model);
-    if (!text)
-        (void)fail_memory(error);
-    return text;
-}
-
 /* The result, the saved model and the state are one commit, so no job completes twice. */
 static bool store_success(Runner *runner, JobOutput *output, Error *error)
 {
@@ -108,9 +94,12 @@ static bool store_success(Runner *runner, JobOutput *output, Error *error)
                        .parent = inputs_text(job->inputs, "model"),
                        .job = job->record.id};
     bool saves = output->model.count && trained.name;
-    char *description = saves ? describe(&output->model, error) : NULL;
-    if (saves && !description)
+    char *text = json_to_text(summary, error),
+         *description = text && saves ? item_describe(ITEM_MODEL, &output->model, error) : NULL;
+    if (!text || (saves && !description)) {
+        free(text);
         return false;
+    }
     trained.description = description;
 
     JobWrite *change = closing_change(runner, JOB_SUCCEEDED);
@@ -118,7 +107,7 @@ static bool store_success(Runner *runner, JobOutput *output, Error *error)
     change->record.seconds = json_number_value(json_object_get(summary, "seconds"));
     change->record.steps = (uint64_t)json_number_value(json_object_get(summary, "steps"));
     change->record.relative_error = json_is_number(relative_error) ? json_number_value(relative_error) : NAN;
-    change->summary = summary;
+    change->summary = text;
     change->trained = saves ? &trained : NULL;
     change->bundles[ROLE_RESULT] = job->record.kept ? &output->arrays : NULL;
     change->bundles[ROLE_CHECKPOINT] = runner->has_checkpoint ? &NOTHING : NULL;
@@ -126,6 +115,7 @@ static bool store_success(Runner *runner, JobOutput *output, Error *error)
     bool stored = job_settle(job, error) ||
                   fail(error, error->kind, "the result could not be stored: %s", error->message);
     free(description);
+    free(text);
     return stored;
 }
 

@@ -26,7 +26,7 @@ void job_post(Job *job, double delay)
 
 bool job_settle(Job *job, Error *error)
 {
-    bool written = !job->posted || store_await(job->jobs->store, &job->change.write, error);
+    bool written = !job->posted || write_await(&job->change.write, error);
     job->stored |= job->posted && written;
     job->posted = false;
     return written;

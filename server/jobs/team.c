@@ -81,7 +81,7 @@ static void flush_if_due(Runner *runner)
 {
     Job *job = runner->job;
     double now = runner->point_count ? clock_seconds() : 0;
-    if (now <= runner->next_flush || (job->posted && !store_is_done(job->jobs->store, &job->change.write)))
+    if (now <= runner->next_flush || (job->posted && !write_is_done(&job->change.write)))
         return;
     runner->next_flush = now + FLUSH_SECONDS;
     runner_settle(runner);

@@ -166,7 +166,7 @@ static void admit(Call *call)
     Connection *connection = call->connection;
     if (*connection->listener->token && !call->has_token) {
         log_stranger(connection);
-        call_interrupt(call, GRPC_UNAUTHENTICATED, "the token is missing or wrong; set LITTLE_TOKEN_FILE");
+        call_interrupt(call, GRPC_UNAUTHENTICATED, "the token is missing or wrong");
         return;
     }
     connection->trusted = true;

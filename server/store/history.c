@@ -1,4 +1,5 @@
 /* Jobs, with their results and curves. */
+#include "server/common/json.h"
 #include "server/common/log.h"
 #include "server/store/db.h"
 
@@ -24,7 +25,7 @@ static const char *text_of(const json_t *object, const char *key)
     return json_string_value(json_object_get(object, key));
 }
 
-static bool write_row(Db *db, const JobWrite *change, const char *request, const char *summary, Error *error)
+static bool write_row(Db *db, const JobWrite *change, const char *request, Error *error)
 {
     const JobRecord *job = &change->record;
     const Value *values = VALUES(
@@ -32,7 +33,7 @@ static bool write_row(Db *db, const JobWrite *change, const char *request, const
         INTEGER(job->kept), REAL(job->state > JOB_RUNNING ? wall_seconds() : NAN), REAL(job->seconds),
         REAL(finite_or_nan(job->progress)), REAL(finite_or_nan(job->relative_error)), INTEGER(job->steps),
         TEXT(job->failure.kind ? job->failure.message : NULL),
-        TEXT(change->trained ? change->trained->key.reference : NULL), TEXT(summary),
+        TEXT(change->trained ? change->trained->key.reference : NULL), TEXT(change->summary),
         TEXT(text_of(change->request, "kind")), TEXT(text_of(change->request, "model")),
         INTEGER(job->priority), INTEGER(job->repeatable), TEXT(text_of(change->request, "request_id")),
         INTEGER(job->fingerprint), INTEGER(job->memory), INTEGER(job->slice_memory), REAL(job->created),
@@ -50,21 +51,15 @@ static bool write_row(Db *db, const JobWrite *change, const char *request, const
                   values, error);
 }
 
-static bool dump(const json_t *json, char **text, Error *error)
-{
-    return !json || (*text = json_dumps(json, JSON_COMPACT)) || fail_memory(error);
-}
-
 static bool apply_change(Db *db, Write *write, Error *error)
 {
     const JobWrite *change = (JobWrite *)write;
     int64_t id = change->record.id;
-    char *request = NULL, *summary = NULL;
-    bool sound = dump(change->request, &request, error) && dump(change->summary, &summary, error) &&
+    char *request = NULL;
+    bool sound = (!change->request || (request = json_to_text(change->request, error))) &&
                  (!change->trained || items_insert(db, change->trained, error)) &&
-                 write_row(db, change, request, summary, error);
+                 write_row(db, change, request, error);
     free(request);
-    free(summary);
     for (Role role = ROLE_MODEL; sound && role < ROLE_COUNT; role++)
         sound = !change->bundles[role] || parts_replace(db, role, id, change->bundles[role], error);
     return sound && (!change->point_count ||
@@ -145,9 +140,8 @@ static json_t *read_json(Store *store, const char *sql, int64_t id, Error *error
     char *text = NULL;
     json_t *json = NULL;
     if (store_query(store, sql, VALUES(INTEGER(id)), row_to_text, &text, error) &&
-        (text || fail(error, ERROR_NOT_FOUND, "there is no job %lld", (long long)id)) &&
-        !(json = json_loads(text, 0, NULL)))
-        error_set(error, ERROR_FAILED, "cannot read job %lld from the store", (long long)id);
+        (text || fail(error, ERROR_NOT_FOUND, "there is no job %lld", (long long)id)))
+        json = json_from_text(text, error);
     free(text);
     return json;
 }
@@ -165,7 +159,7 @@ json_t *store_job_summary(Store *store, int64_t id, Error *error)
                             "SELECT id AS job, state, ifnull(saved, model) AS model FROM jobs WHERE id = ?",
                             id, "job", error)
                 : NULL;
-    if (whole && json_object_update_missing(whole, summary)) {
+    if (whole && json_object_update(whole, summary)) {
         (void)fail_memory(error);
         json_decref(whole);
         whole = NULL;

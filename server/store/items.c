@@ -1,6 +1,9 @@
 /* Models and data sets. */
+#include "server/common/json.h"
 #include "server/common/log.h"
 #include "server/store/db.h"
+#include "src/model/dataset.h"
+#include "src/model/describe.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,6 +32,25 @@ bool item_check_name(const char *name, Error *error)
                     name);
     return (!strcmp(name, shown.message) && name[0] != ' ' && name[length - 1] != ' ') ||
            fail(error, ERROR_INPUT, "the name '%s' has a control character, or a space at one end", name);
+}
+
+char *item_describe(ItemKind kind, const Bundle *arrays, Error *error)
+{
+    json_t *description = NULL;
+    Model model;
+    Dataset data;
+    if (kind == ITEM_MODEL && model_open(&model, arrays, error)) {
+        description = model_describe(&model, arrays);
+        model_close(&model);
+    } else if (kind == ITEM_DATA && dataset_open(&data, arrays, error)) {
+        description = dataset_describe(&data);
+        dataset_close(&data);
+    } else {
+        return NULL;
+    }
+    char *text = json_to_text(description, error);
+    json_decref(description);
+    return text;
 }
 
 typedef struct {

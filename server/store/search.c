@@ -1,4 +1,5 @@
 /* Listings with a filter. */
+#include "server/common/json.h"
 #include "server/store/db.h"
 
 #include <stdlib.h>
@@ -11,11 +12,9 @@
 
 static json_t *search(Store *store, const char *sql, const json_t *words, size_t most, Error *error)
 {
-    char *list = json_dumps(words, JSON_COMPACT);
-    if (!list) {
-        (void)fail_memory(error);
+    char *list = json_to_text(words, error);
+    if (!list)
         return NULL;
-    }
     json_t *rows = store_rows(store, sql, VALUES(TEXT(list), INTEGER(most), INTEGER(SEARCHED_JOBS)), error);
     free(list);
     return rows;

@@ -2,6 +2,7 @@
 #include "server/common/threads.h"
 #include "server/store/db.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
@@ -85,7 +86,7 @@ static double take_due(Store *store, Writes *batch)
         }
         TAILQ_REMOVE(&store->waiting, write, link);
         TAILQ_INSERT_TAIL(batch, write, link);
-        write->stage = WRITE_TAKEN;
+        write->taken = true;
     }
     return soonest;
 }
@@ -104,11 +105,11 @@ static void *keep_writing(void *argument)
         }
         pthread_mutex_unlock(&store->lock);
         commit_batch(store, &batch);
-        pthread_mutex_lock(&store->lock);
-        for (Write *write = TAILQ_FIRST(&batch); write; write = TAILQ_NEXT(write, link)) {
-            write->stage = WRITE_DONE;
-            pthread_cond_signal(&write->done);
+        for (Write *write = TAILQ_FIRST(&batch), *next; write; write = next) {
+            next = TAILQ_NEXT(write, link);
+            sem_post(&write->done);
         }
+        pthread_mutex_lock(&store->lock);
     }
     pthread_mutex_unlock(&store->lock);
     return NULL;
@@ -116,43 +117,37 @@ static void *keep_writing(void *argument)
 
 void store_post(Store *store, Write *write, double delay)
 {
-    write->done = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    sem_init(&write->done, 0, 0);
     write->due = delay ? clock_seconds() + delay : 0;
     write->error.kind = ERROR_NONE;
+    write->taken = false;
     pthread_mutex_lock(&store->lock);
-    write->stage = WRITE_WAITING;
     TAILQ_INSERT_TAIL(&store->waiting, write, link);
-    if (write->due < store->wakes_at)
-        pthread_cond_signal(&store->posted);
+    bool oversleeps = write->due < store->wakes_at;
     pthread_mutex_unlock(&store->lock);
+    if (oversleeps)
+        pthread_cond_signal(&store->posted);
 }
 
 bool store_withdraw(Store *store, Write *write)
 {
     pthread_mutex_lock(&store->lock);
-    bool waiting = write->stage == WRITE_WAITING;
-    if (waiting) {
+    bool waiting = !write->taken;
+    if (waiting)
         TAILQ_REMOVE(&store->waiting, write, link);
-        write->stage = WRITE_IDLE;
-    }
     pthread_mutex_unlock(&store->lock);
     return waiting;
 }
 
-bool store_is_done(Store *store, const Write *write)
+bool write_is_done(Write *write)
 {
-    pthread_mutex_lock(&store->lock);
-    bool done = write->stage == WRITE_DONE;
-    pthread_mutex_unlock(&store->lock);
-    return done;
+    int done = 0;
+    return !sem_getvalue(&write->done, &done) && done;
 }
 
-bool store_await(Store *store, Write *write, Error *error)
+bool write_await(Write *write, Error *error)
 {
-    pthread_mutex_lock(&store->lock);
-    while (write->stage != WRITE_DONE)
-        pthread_cond_wait(&write->done, &store->lock);
-    pthread_mutex_unlock(&store->lock);
+    TEMP_FAILURE_RETRY(sem_wait(&write->done));
     if (write->error.kind)
         *error = write->error;
     return !write->error.kind;
@@ -161,7 +156,7 @@ bool store_await(Store *store, Write *write, Error *error)
 bool store_write(Store *store, Write *write, Error *error)
 {
     store_post(store, write, 0);
-    return store_await(store, write, error);
+    return write_await(write, error);
 }
 
 static void give_back(Store *store, Db *reader)

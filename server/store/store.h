@@ -6,7 +6,7 @@
 #include "proto/little.pb-c.h"
 #include "src/base/team.h"
 
-#include <pthread.h>
+#include <semaphore.h>
 #include <sys/queue.h>
 
 typedef struct Store Store;
@@ -28,18 +28,19 @@ typedef struct Write {
     bool (*apply)(Db *db, struct Write *write, Error *error); /* may run twice */
     size_t growth; /* roughly the bytes that it adds; with 0 it may use the last of the disk */
     /* The store's own. */
-    enum { WRITE_IDLE, WRITE_WAITING, WRITE_TAKEN, WRITE_DONE } stage;
+    bool taken;
     double due;
     Error error;
-    pthread_cond_t done;
+    sem_t done;
     TAILQ_ENTRY(Write) link;
 } Write;
 
 void store_post(Store *store, Write *write, double delay);
 /* False if the store has already taken it. */
 bool store_withdraw(Store *store, Write *write);
-bool store_is_done(Store *store, const Write *write);
-bool store_await(Store *store, Write *write, Error *error);
+bool write_is_done(Write *write);
+/* Once for each write that is not withdrawn. */
+bool write_await(Write *write, Error *error);
 
 /* Arrays */
 
@@ -78,6 +79,8 @@ typedef struct {
 } NewItem;
 
 bool item_check_name(const char *name, Error *error);
+/* Checks the arrays, and returns the JSON of a description, from malloc. */
+char *item_describe(ItemKind kind, const Bundle *arrays, Error *error);
 bool store_put_item(Store *store, NewItem *item, Error *error);
 /* `reference` is NAME or NAME@VERSION. */
 bool store_find_item(Store *store, ItemKind kind, const char *reference, ItemKey *key, Error *error);
@@ -117,7 +120,7 @@ typedef struct {
     const Bundle *bundles[ROLE_COUNT];
     const CurvePoint *points;
     size_t first_point, point_count;
-    const json_t *summary;
+    const char *summary;
     NewItem *trained;
 } JobWrite;
 

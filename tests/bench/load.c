@@ -47,7 +47,8 @@ static void *keep_calling(void *unused)
 
 static int by_size(const void *left, const void *right)
 {
-    return (*(const double *)left > *(const double *)right) - (*(const double *)left < *(const double *)right);
+    return (*(const double *)left > *(const double *)right) -
+           (*(const double *)left < *(const double *)right);
 }
 
 int main(int count, char **arguments)
@@ -59,7 +60,8 @@ int main(int count, char **arguments)
     size_t clients = strtoul(arguments[4], NULL, 10);
     load.calls = strtoul(arguments[5], NULL, 10);
     load.pause = (useconds_t)strtoul(arguments[6], NULL, 10);
-    const ProtobufCMethodDescriptor *method = protobuf_c_service_descriptor_get_method_by_name(&little__v1__little__descriptor, load.method);
+    const ProtobufCMethodDescriptor *method =
+        protobuf_c_service_descriptor_get_method_by_name(&little__v1__little__descriptor, load.method);
     require(method && clients && load.calls, &error);
     load.request = message_from_json(method->input, json_loads(arguments[3], 0, NULL), &error);
     load.seconds = calloc(load.calls, sizeof *load.seconds);
@@ -68,7 +70,8 @@ int main(int count, char **arguments)
 
     double started = clock_seconds();
     for (size_t i = 0; i < clients; i++)
-        require(!pthread_create(&threads[i], NULL, keep_calling, NULL), &(Error){ERROR_LIMIT, "too many threads"});
+        require(!pthread_create(&threads[i], NULL, keep_calling, NULL),
+                &(Error){ERROR_LIMIT, "too many threads"});
     for (size_t i = 0; i < clients; i++)
         pthread_join(threads[i], NULL);
     double rate = (double)load.calls / (clock_seconds() - started);

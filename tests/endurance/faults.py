@@ -15,7 +15,7 @@ import rig
 
 KINDS = ["allocation", "write"]
 WEIGHTS = rig.weights_of(1, 3)
-GRADIENT = dict(cost="x0 * x1 + sum", seed=1, steps=20000)
+GRADIENT = dict(cost="x0 * x1 + sum", seed=1, relative_error=0.3)
 
 
 class JobFailed(Exception):
@@ -68,20 +68,25 @@ def cancelled(daemon):
 
 
 def upkeep(daemon):
-    daemon.put("doomed", WEIGHTS)
-    daemon.call("DeleteItem", name="doomed")
+    doomed = daemon.put(str(time.time_ns()), WEIGHTS).name
+    daemon.call("DeleteItem", name=doomed)
     listed = daemon.call("ListItems", name="net").items, daemon.call("ListJobs", page_token="2").jobs
     daemon.call("PruneJobs", keep=0)
-    return len(listed[0]), b"".join(part.data for part in daemon.call("BackupStore"))[:16]
+    return len(listed[0])
 
 
-SCENARIOS = [put_and_read, one_call, streamed, submitted, trained, rerun, cancelled, upkeep]
+def backup(daemon):
+    return b"".join(part.data for part in daemon.call("BackupStore"))
+
+
+SCENARIOS = [put_and_read, one_call, streamed, submitted, trained, rerun, cancelled, upkeep, backup]
 
 
 def attempt(daemon, scenario, expected):
     """Whether the scenario failed."""
     try:
-        assert scenario(daemon) == expected
+        found = scenario(daemon)
+        assert found == expected, (found, expected)
         return False
     except JobFailed:
         return True

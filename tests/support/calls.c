@@ -61,10 +61,15 @@ Exchange *call_open(const char *method, const char *header, const char *format, 
     return exchange;
 }
 
+json_t *call_replies(const Exchange *exchange, const char *method)
+{
+    return keep(exchange_replies(exchange, find(method)->output))->json;
+}
+
 static json_t *finish(Exchange *exchange, const char *method)
 {
     cr_assert(exchange_wait(exchange, 50), "%s did not end", method);
-    json_t *replies = keep(exchange_replies(exchange, find(method)->output))->json;
+    json_t *replies = call_replies(exchange, method);
     exchange_close(exchange);
     return replies;
 }

@@ -9,6 +9,8 @@
 /* Sends the request, and leaves the call open. */
 Exchange *call_open(const char *method, const char *header, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+/* The replies that have come so far. */
+json_t *call_replies(const Exchange *exchange, const char *method);
 /* Waits for the end of a call from call_open, closes it, and returns all its replies. It must have this
  * status. */
 json_t *call_finish(Exchange *exchange, const char *method, GrpcStatus status);
