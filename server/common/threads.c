@@ -1,6 +1,5 @@
 #include "server/common/threads.h"
 
-#include "server/common/log.h"
 #include "src/base/team.h"
 
 #include <errno.h>
@@ -11,7 +10,7 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
-static const double IDLE_SECONDS = 10;
+enum { IDLE_SECONDS = 10 };
 
 typedef struct Thread {
     Threads *threads;
@@ -30,16 +29,11 @@ struct Threads {
     bool closing;
 };
 
-static struct timespec timespec_of(double time)
-{
-    return (struct timespec){(time_t)time, (long)((time - floor(time)) * 1e9)};
-}
-
 bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, double time)
 {
     if (isinf(time))
         return !pthread_cond_wait(condition, mutex);
-    struct timespec until = timespec_of(time);
+    struct timespec until = {(time_t)time, (long)((time - floor(time)) * 1e9)};
     return !pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until);
 }
 
@@ -65,7 +59,7 @@ static bool await_task(Thread *thread)
     pthread_mutex_unlock(&threads->lock);
     if (!idle)
         return false;
-    struct timespec until = timespec_of(wall_seconds() + IDLE_SECONDS);
+    struct timespec until = {.tv_sec = time(NULL) + IDLE_SECONDS};
     if (!sem_timedwait(&thread->called, &until))
         return thread->task;
 

@@ -48,12 +48,12 @@ Test(curves, a_watcher_who_reconnects_across_crashes_sees_the_curve_of_an_unbrok
     sandbox_start_daemon("--threads 1");
     import_pair();
     json_t *pieced = json_array(), *whole = json_array();
-    int broken = submit(TRAINING ", 'iterations': 5000, 'save': 'broken'");
+    int broken = submit(TRAINING ", 'iterations': 50000, 'save': 'broken'");
     watch_until_stopped(broken, pieced, SIGTERM);
     watch_until_stopped(broken, pieced, SIGKILL);
     add_points(pieced, call_finish(watch_from(broken, pieced), "WatchJob", GRPC_OK));
 
-    int unbroken = submit(TRAINING ", 'iterations': 5000, 'save': 'unbroken'");
+    int unbroken = submit(TRAINING ", 'iterations': 50000, 'save': 'unbroken'");
     await_state(unbroken, "succeeded");
     add_points(whole, call_finish(watch_from(unbroken, whole), "WatchJob", GRPC_OK));
     cr_expect_geq(json_array_size(whole), 100);
