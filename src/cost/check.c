@@ -124,7 +124,7 @@ static bool try_combinations(const Cost *cost, Findings *findings, Error *error)
         memset(counts, 0, bytes);
         for (size_t lane = 0; lane < EXPRESSION_LANES; lane++)
             linear[lane] = set_combination(cost, (first + lane) % count, counts + lane);
-        cost_expression_values(cost, counts, EXPRESSION_LANES, values);
+        expression_run(cost, 0, cost->expression->length, &(Counts){counts, EXPRESSION_LANES, 0, 0}, values);
         first_value = first ? first_value : values[0];
         for (size_t lane = 0; lane < EXPRESSION_LANES; lane++) {
             all_usable &= usable(values[lane]);

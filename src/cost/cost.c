@@ -43,7 +43,8 @@ static bool start_expression(Cost *cost, const Syntax *syntax, double off)
         return false;
     cost->expression->off = off;
     /* A term brings at most three operations of its own, and has at least two. */
-    return (cost->expression->operations = calloc(3 * syntax->length, sizeof(Operation)));
+    return (cost->expression->term_ends = calloc(syntax->length, sizeof(uint32_t))) &&
+           (cost->expression->operations = calloc(3 * syntax->length, sizeof(Operation)));
 }
 
 /* Adds `factor` times the subtree that ends at `last` to the expression. */
@@ -68,6 +69,7 @@ static bool add_nonlinear(Cost *cost, Syntax *syntax, size_t last, double factor
         *next++ = (Operation){.op = OP_NUMBER, .position = position, .number = factor};
         *next++ = (Operation){.op = OP_MULTIPLY, .position = position};
     }
+    expression->term_ends[expression->term_count++] = (uint32_t)(next - expression->operations);
     if (expression->length)
         *next++ = (Operation){.op = OP_ADD, .position = position};
     expression->length = (size_t)(next - expression->operations);
@@ -269,6 +271,7 @@ void cost_close(Cost *cost)
         free((void *)cost->sets[set].members);
     if (cost->expression) {
         free(cost->expression->operations);
+        free(cost->expression->term_ends);
         free(cost->expression->group_units);
     }
     free(cost->expression);

@@ -35,10 +35,3 @@ void cost_close(Cost *cost);
 
 /* The whole cost of one state, with a byte a unit. */
 double cost_value(const Cost *cost, const uint8_t *on);
-
-/* The expression for many chains at once. `lanes` is a multiple of 16, and `counts` is [set][lane]. */
-void cost_expression_values(const Cost *cost, const float *counts, size_t lanes, double *values);
-/* How much the expression changes when each count that includes the group moves by `step`, +1 or -1. A
- * lane in which no unit of the group could make that move may hold anything. */
-void cost_expression_changes(const Cost *cost, const float *counts, size_t lanes, size_t group, int step,
-                             double *changes);

@@ -81,14 +81,12 @@ static void load_units(const Cost *cost, const Operation *units, const float *co
         top[lane] /= divisor;
 }
 
-/* One vector of lanes, with the count of each set that has `unit` moved by `step`. */
-static void evaluate(const Cost *cost, const float *counts, size_t stride, uint32_t unit, int step,
-                     double *values)
+void expression_run(const Cost *cost, size_t first, size_t end, const Counts *counts, double *values)
 {
     const Expression *expression = cost->expression;
     Lanes stack[expression->depth + 1];
     size_t height = 0;
-    for (size_t i = 0; i < expression->length; i++) {
+    for (size_t i = first; i < end; i++) {
         const Operation *operation = &expression->operations[i];
         height -= operand_count(operation->op);
         double *top = stack[height++], number = operation->number;
@@ -96,29 +94,13 @@ static void evaluate(const Cost *cost, const float *counts, size_t stride, uint3
             for (size_t lane = 0; lane < EXPRESSION_LANES; lane++)
                 top[lane] = number;
         else if (operation->op == OP_UNITS)
-            load_units(cost, operation, counts + operation->set * stride,
-                       step && set_has(cost->sets[operation->set], unit) ? step : 0, top);
+            load_units(cost, operation, counts->counts + operation->set * counts->stride,
+                       counts->step && set_has(cost->sets[operation->set], counts->unit) ? counts->step : 0,
+                       top);
         else
             operator_apply(operation->op, top, stack[height]);
     }
     memcpy(values, stack[0], sizeof(Lanes));
-}
-
-void cost_expression_values(const Cost *cost, const float *counts, size_t lanes, double *values)
-{
-    for (size_t lane = 0; lane < lanes; lane += EXPRESSION_LANES)
-        evaluate(cost, counts + lane, lanes, 0, 0, values + lane);
-}
-
-void cost_expression_changes(const Cost *cost, const float *counts, size_t lanes, size_t group, int step,
-                             double *changes)
-{
-    for (size_t lane = 0; lane < lanes; lane += EXPRESSION_LANES) {
-        Lanes before;
-        evaluate(cost, counts + lane, lanes, 0, 0, before);
-        evaluate(cost, counts + lane, lanes, cost->groups[group].members[0], step, changes + lane);
-        operator_apply(OP_SUBTRACT, changes + lane, before);
-    }
 }
 
 static double expression_value(const Cost *cost, const uint8_t *on)
@@ -133,7 +115,7 @@ static double expression_value(const Cost *cost, const uint8_t *on)
         counts[set] = (float)count;
     }
     Lanes values;
-    evaluate(cost, counts, 1, 0, 0, values);
+    expression_run(cost, 0, cost->expression->length, &(Counts){counts, 1, 0, 0}, values);
     return values[0];
 }
 

@@ -59,6 +59,8 @@ typedef struct {
 struct Expression {
     size_t length, depth;
     Operation *operations;
+    size_t term_count;
+    uint32_t *term_ends;   /* each term but the first is followed by an addition */
     double off;            /* the value of a unit that is off */
     uint32_t *group_units; /* what the cost's groups point into */
 };
@@ -79,6 +81,17 @@ size_t text_position(const char *text, size_t offset);
 typedef double Lanes[EXPRESSION_LANES];
 /* left = left OP right. An operator of one operand ignores `right`. */
 void operator_apply(Operator op, double *restrict left, const double *restrict right);
+
+/* The count of each set that has `unit` is moved by `step`. */
+typedef struct {
+    const float *counts; /* [set][stride] */
+    size_t stride;
+    uint32_t unit;
+    int step;
+} Counts;
+
+/* Runs operations that leave one value, in EXPRESSION_LANES lanes. */
+void expression_run(const Cost *cost, size_t first, size_t end, const Counts *counts, double *values);
 bool set_has(IndexList set, uint32_t unit);
 
 /* Refuses a cost that is constant, or is not always a number of a usable size. */

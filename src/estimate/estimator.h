@@ -16,6 +16,9 @@ typedef struct {
     void (*rest)(void *context, Chains *chains, const Bits *state, float *values);
     void (*flips)(void *context, Chains *chains, const Bits *state, float *flips);
     void *context;
+    /* NULL, or as `rest`, but free to leave out whatever none of the listed units has a part in. */
+    void (*rest_near)(void *context, Chains *chains, const Bits *state, const uint32_t *units, size_t count,
+                      float *values);
 } Objective;
 
 typedef struct {
@@ -32,7 +35,7 @@ typedef struct {
     size_t spacing;           /* steps from one sample to the next */
     size_t horizon;           /* the states after a sample whose cost counts */
     size_t tail;              /* how many of the last of those the probes see */
-    size_t reach;    /* for adjoint: the most steps that a sweep may go back; 0 for any */
+    size_t reach;             /* for adjoint: the most steps that a sweep may go back; 0 for any */
     double baseline;          /* near the mean residual; it only lowers the variance */
     const Network *direction; /* a given one, for spmvd over the weights; or NULL */
 } Sampling;

@@ -112,7 +112,9 @@ static void add_direct(Sampler *sampler, const Damage *damage, const Bits *state
     _Alignas(64) float cost[LANES_MAX], control[LANES_MAX];
     memset(cost, 0, lanes * sizeof *cost);
     memset(control, 0, lanes * sizeof *control);
-    if (objective->rest)
+    if (objective->rest_near)
+        objective->rest_near(objective->context, chains, state, damage->units, damage->count, cost);
+    else if (objective->rest)
         objective->rest(objective->context, chains, state, cost);
     chains->kernel->weigh(&chains->block, state, damage->units, damage->count, objective->linear, cost);
     chains->kernel->weigh(&chains->block, state, damage->units, damage->count, objective->lambda, control);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { UNITS = 10, LANES = 32 };
+enum { UNITS = 10 };
 static const char *const NAMES[UNITS] = {"dep",  "int",  "fat",      "AVAL", "AVAR",
                                          "AVBL", "AVBR", "odd name", "é\"1", "max"};
 static BareModel models[2];
@@ -116,39 +116,6 @@ Test(cost, linear_terms_stay_out_of_the_expression)
     cost_close(&cost);
     cost = open_cost(CODING_01, "2 * (fat + dep*int*(sum > 2) + (sum < 9))");
     cr_assert(cost.linear[2] == 2 && cost.set_count == 3 && cost.group_count == 3);
-    cost_close(&cost);
-}
-
-static void count_sets(const Cost *cost, const uint8_t *on, float *counts)
-{
-    for (size_t set = 0; set < cost->set_count; set++)
-        for (size_t i = 0; i < cost->sets[set].count; i++)
-            counts[set * LANES] += (float)on[cost->sets[set].members[i]];
-}
-
-Test(cost, changes_are_those_of_flipping_any_unit_of_the_group)
-{
-    Cost cost = open_cost(CODING_PM1, "dep * (sum('A*') > 0) * mean('*L', fat)^2");
-    uint8_t on[LANES][UNITS];
-    float counts[3 * LANES] = {0};
-    double x[UNITS], values[LANES], changes[LANES];
-    uint64_t seed = 1;
-    size_t grouped = 0;
-    for (size_t lane = 0; lane < LANES; lane++) {
-        unpack((size_t)(test_uniform(&seed) * 1024), CODING_PM1, on[lane], x);
-        count_sets(&cost, on[lane], counts + lane);
-    }
-    cost_expression_values(&cost, counts, LANES, values);
-    for (size_t group = 0; group < cost.group_count; group++)
-        for (size_t i = 0; i < cost.groups[group].count; i++, grouped++)
-            for (size_t lane = 0; lane < LANES; lane++) {
-                uint8_t *unit = &on[lane][cost.groups[group].members[i]];
-                cost_expression_changes(&cost, counts, LANES, group, *unit ? -1 : 1, changes);
-                *unit ^= 1;
-                cr_assert_float_eq(values[lane] + changes[lane], cost_value(&cost, on[lane]), 1e-14);
-                *unit ^= 1;
-            }
-    cr_assert(grouped == 6 && cost.group_count == 4);
     cost_close(&cost);
 }
 
