@@ -177,7 +177,7 @@ static bool lay_out(Crew *crew, const Round *round, Error *error)
     if (bytes <= crew->capacity)
         return true;
     free(crew->memory);
-    crew->memory = aligned_alloc(ARENA_ALIGNMENT, bytes);
+    crew->memory = arena_memory(bytes);
     crew->capacity = crew->memory ? bytes : 0;
     return crew->memory || fail_memory(error);
 }

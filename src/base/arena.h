@@ -20,6 +20,10 @@ static inline void *arena_take(Arena *arena, size_t bytes)
 
 #define ARENA_TAKE(arena, type, count) ((type *)arena_take(arena, sizeof(type) * (count)))
 
+/* Memory for an arena, to be freed with free; or NULL. Large amounts ask for huge pages, without which a
+ * big network's scattered reads wait on the page tables. */
+void *arena_memory(size_t bytes);
+
 /* Gives an arena that has measured a layout that much zeroed memory, and rewinds it. Returns the
  * memory, which the caller frees, or NULL. */
 void *arena_allocate(Arena *arena);

@@ -76,7 +76,7 @@ static bool run_alone(Team *team, const Round *round, size_t *merged, Error *err
     Arena arena = {0};
     arena_take(&arena, round->scratch_bytes);
     arena_take(&arena, round->output_bytes);
-    char *memory = aligned_alloc(ARENA_ALIGNMENT, arena.used + ARENA_ALIGNMENT);
+    char *memory = arena_memory(arena.used);
     if (!memory)
         return fail_memory(error);
     arena = (Arena){.memory = memory};
