@@ -10,7 +10,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const char NAME_WORDS[] = "unit name names node var variable neuron gene id label";
+static const char NAME_WORDS[] = "unit name names node var variable neuron gene label";
+static const char NUMBER_WORDS[] = "id index";
 static const char BIAS_WORDS[] = "bias biases threshold thresholds tau h field intercept";
 
 /* A list is read into a bundle with `bias`, and `names` if it has them. */
@@ -67,7 +68,8 @@ static bool read_down(Table *table, const Row *header, Buffer *names, Buffer *va
     size_t width = table->head->count, shift = header && header->count + 1 == width;
     size_t extra = header && (shift || !*header->cells[0]); /* a column of row numbers */
     size_t value = column_of(header, BIAS_WORDS, shift, width <= 2 + extra ? width - 1 : SIZE_MAX);
-    size_t name = column_of(header, NAME_WORDS, shift, width > 2 ? extra : 0);
+    size_t name =
+        column_of(header, NAME_WORDS, shift, column_of(header, NUMBER_WORDS, shift, width > 2 ? extra : 0));
     if (value == SIZE_MAX)
         return fail(error, ERROR_INPUT, "there are %zu columns, and none is called bias", width);
     width = header && header->count > width ? header->count : width;
@@ -83,21 +85,29 @@ static bool read_down(Table *table, const Row *header, Buffer *names, Buffer *va
     return false;
 }
 
+/* pandas heads a column that has no name with 0. */
+static bool has_header(const Table *table)
+{
+    const Row *first = table->head;
+    const char *last = first->cells[first->count - 1];
+    if (table->head_count < 2)
+        return false;
+    if (table->head_count == 2 && first->count > 2)
+        return !is_value(first->cells[1]) || row_counts_up(first, 0, "");
+    return !is_missing(last) &&
+           (!is_value(last) || !*first->cells[0] || first->count + 1 == first[1].count ||
+            ((is_one_of(first->cells[0], NAME_WORDS) || is_one_of(first->cells[0], NUMBER_WORDS)) &&
+             !strcmp(last, "0")));
+}
+
 static bool read_table(Table *table, Bundle *list, Draft *draft, Error *error)
 {
+    const Row *header = NULL;
     table_skip_title(table);
-    const Row *header = NULL, *first = table->head;
-    bool two_rows = table->head_is_all && table->head_count == 2;
-    bool has_header =
-        table->head_count > 1 &&
-        (!is_value(first->cells[first->count - 1]) || !*first->cells[0] ||
-         first->count + 1 == first[1].count || (two_rows && first->count > 2 && row_counts_up(first, 0, "")));
-    if (has_header && is_missing(first->cells[first->count - 1]) && !two_rows)
-        has_header = false; /* a value is missing */
-    if (has_header && !table_next(table, &header, error))
+    if (has_header(table) && !table_next(table, &header, error))
         return false;
     const Row *row = table->head;
-    bool across = table->head_is_all && table->head_count == 1 && row->count > 1 && is_value(row->cells[0]) &&
+    bool across = table->head_count == 1 && row->count > 1 && is_value(row->cells[0]) &&
                   column_of(header, BIAS_WORDS, 0, SIZE_MAX) == SIZE_MAX;
     Buffer names = {0}, values = {0};
     bool read = read_settings(table, header, row, draft, error) &&

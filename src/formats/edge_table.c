@@ -73,14 +73,16 @@ static bool find_given_weight(const Row *header, const char *given, size_t *colu
     return !strcmp(given, "none") || fail(error, ERROR_INPUT, "no column is called '%s'", given);
 }
 
-/* R writes row names with nothing above them. */
+/* R writes row numbers with nothing above them, and so does pandas between spaces. */
 static bool has_row_names(const Table *table, const Row *header)
 {
     bool has = table->head_count && table_width(table) == header->count + 1;
     for (size_t i = 0; has && i < table->head_count; i++) {
         uint64_t number = 0;
-        has = is_whole_number(table->head[i].cells[0], &number) &&
-              (table->head[i].quoted || (table->separator != ',' && number == i + 1));
+        has =
+            is_whole_number(table->head[i].cells[0], &number) &&
+            (table->head[i].quoted || (table->separator != ',' &&
+                                       (number == i + 1 || (header->indented && !table->head[i].indented))));
     }
     return has;
 }

@@ -1,5 +1,7 @@
 #include "src/formats/edges.h"
 
+#include "src/formats/hash.h"
+
 #include <stdlib.h>
 
 bool edge_list_give(EdgeList *list, Bundle *model, Error *error)
@@ -24,13 +26,6 @@ Edges edges_of(const Bundle *model, size_t units)
         return (Edges){units, units * units, .weight = matrix->data};
     return (Edges){units, array_length(weight), bundle_find(model, "source")->data,
                    bundle_find(model, "target")->data, weight->data};
-}
-
-static uint64_t mix(uint64_t bits)
-{
-    bits = (bits ^ bits >> 32) * 0x9e3779b97f4a7c15;
-    bits = (bits ^ bits >> 29) * 0xbf58476d1ce4e5b9;
-    return bits ^ bits >> 32;
 }
 
 static uint64_t hash_edge(int32_t source, int32_t target, double weight)

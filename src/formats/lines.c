@@ -64,6 +64,7 @@ static bool refill(Lines *lines, Error *error)
     buffer->size += unify_line_ends(lines, fresh, count);
     buffer->data[buffer->size] = 0;
     lines->ascii = is_ascii(buffer->data, buffer->size);
+    lines->quotes = memchr(buffer->data, '"', buffer->size);
     return true;
 }
 

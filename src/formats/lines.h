@@ -13,7 +13,7 @@ typedef struct {
     size_t at;
     size_t number; /* of the line last given, from 1 */
     bool ended, after_return;
-    bool ascii; /* all that is in the buffer */
+    bool ascii, quotes; /* whether all that is in the buffer is ASCII, and whether any of it is a quote */
 } Lines;
 
 /* Gives the next line without its end, or NULL after the last. The caller may change it, until the next call.

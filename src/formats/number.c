@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EXACT_DIGITS = 19, EXACT_POWER = 27 };
+enum { EXACT_DIGITS = 19, EXACT_POWER = 27, EXACT_DOUBLE_POWER = 22 };
 
 static const long double POWERS[EXACT_POWER + 1] = {
     1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,  1e7L,  1e8L,  1e9L,  1e10L, 1e11L, 1e12L, 1e13L,
@@ -26,10 +26,15 @@ static const char *take_digits(const char *at, uint64_t *digits)
     return at;
 }
 
-/* strtod would be most of the time that a large file takes. With 64 bits the digits and the power are both
- * exact, so only the second rounding can go wrong, and only from exactly halfway between two doubles. */
+/* strtod would be most of the time that a large file takes. Where the digits and the power are both exact,
+ * one division is right. A long double then adds a second rounding, wrong only from halfway between two
+ * doubles. */
 static bool scale_exactly(uint64_t digits, long power, double *value)
 {
+    if (digits < (uint64_t)1 << DBL_MANT_DIG && power <= 0 && power >= -EXACT_DOUBLE_POWER) {
+        *value = (double)(int64_t)digits / (double)POWERS[-power];
+        return true;
+    }
     if (LDBL_MANT_DIG < 64 || labs(power) > EXACT_POWER)
         return false;
     long double wide = power < 0 ? digits / POWERS[-power] : digits * POWERS[power];

@@ -1,5 +1,6 @@
 #include "src/formats/roster.h"
 
+#include "src/formats/hash.h"
 #include "src/formats/notes.h"
 #include "src/formats/number.h"
 #include "src/formats/table.h"
@@ -107,12 +108,23 @@ static bool enrol(Roster *roster, const char *cell, bool numbered, uint32_t *pla
     return true;
 }
 
-static uint32_t hash_text(const char *text)
+static RosterSlot slot_for(const char *text, size_t length)
 {
-    uint64_t hash = 0;
-    for (; *text; text++)
-        hash = (hash ^ hash >> 29 ^ (unsigned char)*text) * 0x9e3779b97f4a7c15;
-    return (uint32_t)(hash >> 32);
+    RosterSlot slot = {0};
+    uint64_t hash = 0, word = 0;
+    for (size_t at = 0; at < length; at += sizeof word) {
+        word = 0;
+        if (length - at >= sizeof word)
+            memcpy(&word, text + at, sizeof word);
+        else
+            for (size_t i = at; i < length; i++)
+                word = word << 8 | (unsigned char)text[i];
+        if (at < sizeof slot.start)
+            slot.start[at / sizeof word] = word;
+        hash = mix(hash ^ word);
+    }
+    slot.hash = (uint32_t)hash;
+    return slot;
 }
 
 static bool grow_slots(Roster *roster, Error *error)
@@ -138,14 +150,18 @@ static bool place_text(Roster *roster, const char *text, bool numbered, uint32_t
 {
     if (2 * roster->slots_used >= roster->slot_count && !grow_slots(roster, error))
         return false;
-    uint32_t hash = hash_text(text);
-    size_t mask = roster->slot_count - 1, at = hash & mask;
+    size_t length = strlen(text);
+    RosterSlot wanted = slot_for(text, length);
+    size_t mask = roster->slot_count - 1, at = wanted.hash & mask;
     for (; (*place = roster->slots[at].place); at = (at + 1) & mask)
-        if (roster->slots[at].hash == hash && !strcmp(roster_cell(roster, *place - 1), text))
+        if (roster->slots[at].hash == wanted.hash &&
+            !memcmp(roster->slots[at].start, wanted.start, sizeof wanted.start) &&
+            (length < sizeof wanted.start || !strcmp(roster_cell(roster, *place - 1), text)))
             return true;
     if (!enrol(roster, text, numbered, place, error))
         return false;
-    roster->slots[at] = (RosterSlot){hash, *place};
+    wanted.place = *place;
+    roster->slots[at] = wanted;
     roster->slots_used++;
     return true;
 }
@@ -175,7 +191,7 @@ bool roster_add(Roster *roster, const char *cell, int32_t *unit, Error *error)
     char tidied[NAME_MAX_BYTES + 2];
     uint64_t number = 0;
     uint32_t place = 0;
-    bool added = is_whole_number(cell, &number)
+    bool added = is_digits(cell, &number) || is_whole_number(cell, &number)
                      ? place_number(roster, number, &place, error)
                      : tidy(cell, tidied, error) && place_text(roster, tidied, false, &place, error);
     *unit = (int32_t)place - 1;

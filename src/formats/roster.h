@@ -20,6 +20,7 @@ bool names_add(Bundle *bundle, const char *cells, size_t count, Error *error);
 
 typedef struct {
     uint32_t hash, place; /* the place is the unit's number plus 1, or 0 for none */
+    uint64_t start[2]; /* of the cell, which for most is all, so that a look-up misses the cache only once */
 } RosterSlot;
 
 /* Numbers the distinct cells in the order in which they come. Zeroed is empty. */

@@ -15,40 +15,51 @@ static bool is_blank(char character)
 }
 
 /* Trims the text from `start` to `end` and closes it. */
-static inline bool add_cell(Row *row, char *start, char *end, Error *error)
+static inline char *trim(char *start, char *end)
 {
     while (start < end && is_blank(*start))
         start++;
     while (start < end && is_blank(end[-1]))
         end--;
     *end = 0;
-    if (++row->count > TABLE_MAX_COLUMNS)
-        return fail(error, ERROR_LIMIT, "line %zu has over %d columns", row->line, TABLE_MAX_COLUMNS);
-    return buffer_append(&row->cell_storage, &start, sizeof start, error);
+    return start;
 }
 
-/* NetworkX ends a line with a Python dictionary, which is one cell whatever it holds. */
-static bool is_dictionary(const char *at, const char *end)
+/* Splits the text in place, at each `separator` before `last`. This is the inner loop of a large import, so
+ * it has no branch for a character. */
+static inline bool split_at(char separator, char *text, const char *last, char *end, Row *row, Error *error)
 {
-    return *at == '{' && at[1] == '\'' && end[-1] == '}';
+    size_t bytes = (size_t)(last - text + 2) * sizeof(char *), count = 0;
+    if (bytes >= row->cell_storage.capacity && !buffer_reserve(&row->cell_storage, bytes, error))
+        return false;
+    char **cells = (char **)row->cell_storage.data;
+    cells[0] = text;
+    for (char *at = text; at < last; at++) {
+        cells[count + 1] = at + 1;
+        count += *at == separator;
+    }
+    cells[++count] = end + 1;
+    for (size_t column = 0; column < count; column++)
+        cells[column] = trim(cells[column], cells[column + 1] - 1);
+    row->count = count;
+    return true;
 }
 
 /* Without quotes there is nothing to parse, and this is several times as fast as libcsv. */
-static bool split_plain(char separator, char *at, char *end, Row *row, Error *error)
+static bool split_plain(char separator, char *line, size_t length, Row *row, Error *error)
 {
-    for (; at < end; at++) {
-        while (separator == ' ' && is_blank(*at))
-            at++;
-        char *start = at;
-        if (is_dictionary(at, end))
-            at = end;
-        else if (separator == ' ')
-            at += strcspn(at, " \t");
-        else
-            at = strchrnul(at, separator);
-        if (!add_cell(row, start, at, error))
-            return false;
-    }
+    /* NetworkX ends a line with a Python dictionary, which is one cell whatever it holds. */
+    char *end = line + length;
+    const char *dictionary =
+        length && end[-1] == '}' ? strstr(line, (char[]){separator, '{', '\'', 0}) : NULL;
+    if (!split_at(separator, line, dictionary ? dictionary + 1 : end, end, row, error))
+        return false;
+    char **cells = (char **)row->cell_storage.data;
+    size_t kept = 0;
+    for (size_t column = 0; separator == ' ' && column < row->count; column++)
+        if (*cells[column])
+            cells[kept++] = cells[column];
+    row->count = separator == ' ' ? kept : row->count;
     return true;
 }
 
@@ -72,11 +83,6 @@ static void end_row(int terminator, void *context)
     ((QuotedRow *)context)->whole = true;
 }
 
-static int is_padding(unsigned char character)
-{
-    return character == ' ' || character == '\t';
-}
-
 static int is_padding_between_tabs(unsigned char character)
 {
     return character == ' ';
@@ -96,8 +102,7 @@ static bool split_quoted(Table *table, char *line, size_t length, Row *row, Erro
     for (size_t bytes = 0; !reading.whole;) {
         if (!line || (bytes += length + 1) > LINE_MAX_BYTES)
             return fail(error, ERROR_INPUT, "line %zu opens a quote that is never closed", row->line);
-        for (char *tab = line; reading.spaced && (tab = strchr(tab, '\t'));)
-            *tab = ' ';
+
         line[length] = '\n';
         size_t parsed = csv_parse(&table->parser, line, length + 1, take_cell, end_row, &reading);
         line[length] = 0;
@@ -107,34 +112,34 @@ static bool split_quoted(Table *table, char *line, size_t length, Row *row, Erro
         if (reading.failed || (!reading.whole && !lines_next(&table->lines, &line, &length, error)))
             return false;
     }
-    for (size_t at = 0; at < text->size; at += length + 1) {
-        length = strlen(text->data + at);
-        if (!add_cell(row, text->data + at, text->data + at + length, error))
-            return false;
-    }
-    return true;
+    char *end = text->size ? text->data + text->size - 1 : NULL;
+    return !end || split_at(0, text->data, end, end, row, error);
 }
 
 /* With `keep`, the row outlives its line. */
 static bool split(Table *table, char *line, size_t length, bool keep, Row *row, Error *error)
 {
-    row->count = row->cell_storage.size = row->text_storage.size = 0;
+    row->count = row->text_storage.size = 0;
     row->line = table->lines.number;
     row->quoted = *line == '"';
-    if (memchr(line, '"', length)) {
+    row->indented = *line == ' ';
+    for (char *tab = line; table->separator == ' ' && (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    if (table->lines.quotes && memchr(line, '"', length)) {
         if (!split_quoted(table, line, length, row, error))
             return false;
     } else {
         if (keep && !buffer_append(&row->text_storage, line, length + 1, error))
             return false;
         line = keep ? row->text_storage.data : line;
-        if (!split_plain(table->separator, line, line + length, row, error))
+        if (!split_plain(table->separator, line, length, row, error))
             return false;
     }
     row->cells = (const char **)row->cell_storage.data;
     while (row->count && !*row->cells[row->count - 1])
         row->count--;
-    return true;
+    return row->count <= TABLE_MAX_COLUMNS ||
+           fail(error, ERROR_LIMIT, "line %zu has over %d columns", row->line, TABLE_MAX_COLUMNS);
 }
 
 static bool is_comment(const char *line, bool above_table)
@@ -196,7 +201,7 @@ static bool find_separator(Table *table, Error *error)
         csv_set_delim(&table->parser, (unsigned char)separator);
         csv_set_space_func(&table->parser, separator == ' '    ? is_never_padding
                                            : separator == '\t' ? is_padding_between_tabs
-                                                               : is_padding);
+                                                               : NULL /* both */);
         found = !comment.size || split(table, comment.data, comment.size - 1, true, &table->comment, error);
     }
     buffer_free(&comment);

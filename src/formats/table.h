@@ -14,7 +14,8 @@ typedef struct {
     size_t count;
     size_t line;
     bool after_gap; /* an empty row came before it */
-    bool quoted;    /* its first cell was */
+    bool indented;
+    bool quoted; /* its first cell was */
     Buffer cell_storage, text_storage;
 } Row;
 

@@ -25,10 +25,13 @@ static json_t *describe_count(const Bundle *arrays, const char *name)
 json_t *model_describe(const Model *model, const Bundle *arrays)
 {
     size_t nonzero = 0, strongest = 0;
+    double largest = 0;
     for (size_t edge = 0; edge < model->edges; edge++) {
         nonzero += model->weights[edge] != 0;
-        if (fabs(model->weights[edge]) > fabs(model->weights[strongest]))
+        if (fabs(model->weights[edge]) > largest) {
+            largest = fabs(model->weights[edge]);
             strongest = edge;
+        }
     }
     return json_pack("{sI sI sI ss sb ss sf so* so* so* so}", "units", (json_int_t)model->units, "edges",
                      (json_int_t)model->edges, "nonzero", (json_int_t)nonzero, "storage",

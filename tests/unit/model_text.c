@@ -212,6 +212,7 @@ Test(model_text, a_bias_is_matched_by_name_where_it_has_names)
         "var;threshold\nc;-3\na;1,5\nb;2\n",
         "c,a,b\n-3,1.5,2\n",
         ",0\nc,-3\na,1.5\nb,2\n",
+        "index,0\nc,-3\na,1.5\nb,2\n",
         ",0\n0,1.5\n1,2\n2,-3\n",
         "\"\",\"x\"\n\"1\",1.5\n\"2\",2\n\"3\",-3\n",
         "\"x\"\n\"c\" -3\n\"a\" 1.5\n\"b\" 2\n",
