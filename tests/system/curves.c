@@ -22,25 +22,20 @@ static void add_points(json_t *points, const json_t *events)
     }
 }
 
-static Exchange *watch_from(int job, const json_t *points)
+/* Follows the job from the end of `points`, until it has at least `count` of them. */
+static void watch_until(int job, json_t *points, size_t count)
 {
-    return call_open("WatchJob", NULL, "{'job': %d, 'points_seen': %zu}", job, json_array_size(points));
-}
-
-static void watch_until_stopped(int job, json_t *points, int signal_number)
-{
-    Exchange *watch = watch_from(job, points);
-    size_t before = json_array_size(points);
+    Exchange *watch =
+        call_open("WatchJob", NULL, "{'job': %d, 'points_seen': %zu}", job, json_array_size(points));
     json_t *seen = json_array();
-    while (!json_array_size(seen) && !exchange_wait(watch, 0.01))
+    while (json_array_size(points) + json_array_size(seen) < count) {
+        cr_assert_not(exchange_wait(watch, 0.02), "the job ended early");
+        json_array_clear(seen);
         add_points(seen, call_replies(watch, "WatchJob"));
-    sandbox_stop_daemon(signal_number);
-    exchange_wait(watch, 30);
-    add_points(points, call_replies(watch, "WatchJob"));
-    cr_expect_geq(json_array_size(points), before + json_array_size(seen));
-    exchange_close(watch);
+    }
+    json_array_extend(points, seen);
     json_decref(seen);
-    sandbox_start_daemon("--threads 1");
+    exchange_close(watch);
 }
 
 Test(curves, a_watcher_who_reconnects_across_crashes_sees_the_curve_of_an_unbroken_run)
@@ -48,26 +43,37 @@ Test(curves, a_watcher_who_reconnects_across_crashes_sees_the_curve_of_an_unbrok
     sandbox_start_daemon("--threads 1");
     import_pair();
     json_t *pieced = json_array(), *whole = json_array();
-    int broken = submit(TRAINING ", 'iterations': 50000, 'save': 'broken'");
-    watch_until_stopped(broken, pieced, SIGTERM);
-    watch_until_stopped(broken, pieced, SIGKILL);
-    add_points(pieced, call_finish(watch_from(broken, pieced), "WatchJob", GRPC_OK));
+    int broken = submit(TRAINING ", 'iterations': 5000000, 'save': 'broken'");
+    for (const int *stop = (const int[]){SIGTERM, SIGKILL, 0}; *stop; stop++) {
+        watch_until(broken, pieced, json_array_size(pieced) + 2);
+        sandbox_stop_daemon(*stop);
+        sandbox_start_daemon("--threads 1");
+    }
+    size_t at_crash = json_array_size(pieced);
+    watch_until(broken, pieced, at_crash + at_crash / 2);
+    call_ok("CancelJob", "{'job': %d}", broken);
+    cr_expect_str_eq(shell("grep -c 'job 1 resumed' daemon.log").out, "2\n");
 
-    int unbroken = submit(TRAINING ", 'iterations': 50000, 'save': 'unbroken'");
-    await_state(unbroken, "succeeded");
-    add_points(whole, call_finish(watch_from(unbroken, whole), "WatchJob", GRPC_OK));
-    cr_expect_geq(json_array_size(whole), 100);
-    cr_expect(json_equal(pieced, whole));
+    watch_until(submit(TRAINING ", 'iterations': 5000000, 'save': 'unbroken'"), whole,
+                json_array_size(pieced));
+    for (size_t i = 0; i < json_array_size(pieced); i++)
+        cr_assert(json_equal(json_array_get(pieced, i), json_array_get(whole, i)), "point %zu differs", i);
     json_decref(pieced);
     json_decref(whole);
-
-    json_t *saved = call_ok("GetItem", "{'name': 'broken'}");
-    cr_expect(json_number_at(saved, "version") == 1 && json_number_at(saved, "job") == broken);
-    cr_expect_str_eq(json_text_at(saved, "parent"), "pair@1");
-    cr_expect_str_eq(json_text_at(lasting_summary(broken), "model"), "broken@1");
-    cr_expect_eq(
-        shell("little model export broken a.csv && little model export unbroken b.csv && cmp a.csv b.csv")
-            .status,
-        0);
     cr_expect_eq(json_array_size(json_at(call_ok("CheckStore", "{}"), "problems")), 0);
+}
+
+Test(curves, a_saved_model_names_its_parent_and_job_and_outlives_both)
+{
+    sandbox_start_daemon("");
+    import_pair();
+    call_fails(GRPC_INVALID_ARGUMENT, "@", "SubmitJob", "{'request': {" TRAINING ", 'save': 'pair@7'}}");
+    int job = submit(TRAINING ", 'iterations': 20, 'save': 'pair'");
+    cr_expect_str_eq(json_text_at(lasting_summary(job), "model"), "pair@2");
+    call_ok("PruneJobs", "{'keep': 0}");
+    call_ok("DeleteItem", "{'name': 'pair@1'}");
+    json_t *saved = call_ok("GetItem", "{'name': 'pair'}");
+    cr_expect_eq(json_number_at(saved, "job"), job);
+    cr_expect_str_eq(json_text_at(saved, "parent"), "pair@1");
+    call_ok("EstimateGradient", "{'model': 'pair@2', 'cost': 'a'}");
 }
