@@ -46,6 +46,22 @@ RoundEnd team_run(Team *team, const Round *round, Error *error)
     return ROUND_FAILED;
 }
 
+static bool only_ask(const void *context, const Slice *slice)
+{
+    (void)context;
+    return slice_carry_on(slice);
+}
+
+static void merge_nothing(void *context, size_t index, const void *output)
+{
+    (void)context, (void)index, (void)output;
+}
+
+RoundEnd team_check_in(Team *team, Error *error)
+{
+    return team_run(team, &(Round){.end = 1, .work = only_ask, .merge = merge_nothing}, error);
+}
+
 void team_progress(Team *team, Progress progress)
 {
     progress.fraction = team->share_before + progress.fraction * (1 - team->share_before - team->share_after);

@@ -83,6 +83,9 @@ double clock_seconds(void);
 void team_set_budget(Team *team, double seconds);
 RoundEnd team_run(Team *team, const Round *round, Error *error);
 bool slice_carry_on(const Slice *slice);
+/* An empty round. A loop that runs no other needs one, to be stopped, to share cores and to keep its budget.
+ */
+RoundEnd team_check_in(Team *team, Error *error);
 
 void team_progress(Team *team, Progress progress);
 void team_record(Team *team, const CurvePoint *point);

@@ -199,7 +199,10 @@ static RoundEnd measure(Loop *loop, Error *error)
     }
     take_up_values(training);
     Reading reading = {{NAN, NAN}, NAN, NAN, NAN};
+    size_t slices_before = training->team->slices_done;
     RoundEnd end = training->recipe.goal->measure(training, &reading, error);
+    if (end == ROUND_DONE && training->team->slices_done == slices_before)
+        end = team_check_in(training->team, error);
     if (end != ROUND_DONE || *training->reason)
         return end;
     loop->last = reading;
