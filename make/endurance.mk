@@ -1,7 +1,7 @@
 # Long checks of the daemon. OPTIONS goes to the program; for the Python ones, OPTIONS=--help lists what it takes.
 #
-# make endurance      kill -9 under load, a fault at each allocation and write, a full disk, and remote and
-#                     other users. The last two need root
+# make endurance      kill -9 under load, a fault at each allocation and write, the stated limits, a full
+#                     disk, and remote and other users. The last two need root
 # make fuzz-request   libFuzzer on the request path, for FUZZ_SECONDS
 # make test-tsan      the system tests against a daemon built with ThreadSanitizer
 # make bench-service  latency under load, calls a second beside a Python server, and callers that behave badly
@@ -14,7 +14,7 @@ $(BUILD)/inject.so: tests/endurance/inject.c
 	$(CC) $(CPPFLAGS) -O2 -g -fPIC -shared $< -o $@
 
 endurance: all $(BUILD)/inject.so
-	for check in crashes faults disk strangers; do \
+	for check in crashes faults limits disk strangers; do \
 	    $(DAEMON_PYTHON) tests/endurance/$$check.py --build $(BUILD) || exit; done
 
 $(BUILD)/request-fuzzer: $(addprefix $(BUILD)/tests/,fuzz/request.o support/exchange.o) $(BUILD)/libwire.a $(BUILD)/liblittle.a

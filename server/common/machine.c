@@ -15,7 +15,7 @@ int blas_thread_shutdown_(void) __attribute__((weak));
 /* A file of one number, or of a quota and its period. "max", or no file, is no limit. */
 static double read_limit(const char *group, const char *name)
 {
-    char path[2 * PATH_MAX], text[64] = "", *end = NULL;
+    char path[2 * PATH_MAX], text[64] = "", *end = text;
     snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", group, name);
     FILE *file = fopen(path, "re");
     if (!file)

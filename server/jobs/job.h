@@ -70,6 +70,13 @@ bool queue_linger(Job *job, const JobRecord *record);
 /* Puts the job back in the queue if that is its state; else announces its end and frees it. */
 void queue_release(Job *job, const JobRecord *record, JobOutput *output);
 
+/* schedule.c, with the lock held */
+
+/* Starts every job that can start. */
+void schedule(Jobs *jobs);
+/* Ends a job's trial by giving it a seat. */
+void schedule_seat(Job *job);
+
 /* saving.c: a job has one write in flight at most. */
 
 /* Starts `job->change` from the job as it stands, for the caller to add to and post. */

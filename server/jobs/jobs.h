@@ -1,7 +1,8 @@
 /* Jobs, from submission to their end. Any thread but the event loop's may call, except where it says so.
  *
- * A job that runs long needs one of a few seats, of which trainings have their own. When none is free, a
- * new job still starts at once, on trial: a short one ends there, and a long one goes back to the queue. */
+ * There are three lanes: for callers who wait, for trainings, and for other submitted jobs. A job that runs
+ * long needs one of its lane's few seats. When none is free, a new job still starts, on trial: a short one
+ * ends there, and a long one goes back to the queue. */
 #pragma once
 
 #include "server/common/threads.h"

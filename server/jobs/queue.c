@@ -1,5 +1,4 @@
-/* Which job runs when. Nothing here computes or touches the disk. */
-#include "server/jobs/crew.h"
+/* The jobs in memory, and who follows them. Nothing here computes or touches the disk. */
 #include "server/jobs/job.h"
 
 #include <math.h>
@@ -7,13 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-static const double TRIAL_SECONDS = 1, LINGER_SECONDS = 1;
-
-enum {
-    LEAST_PLACES = 4,
-    SUSPECT_CRASHES =
-        2, /* such jobs run one at a time, so that the innocent are not failed with the guilty */
-};
+static const double LINGER_SECONDS = 1;
 
 Job *job_new(Jobs *jobs, const JobRecord *record, Inputs *inputs, Error *error)
 {
@@ -56,117 +49,10 @@ Jobs *queue_open(Store *store, Threads *threads, JobsSettings settings, Error *e
     return jobs;
 }
 
-static size_t memory_at(const Job *job, size_t width)
-{
-    return job->record.memory + (width > 1 ? width * job->record.slice_memory + CREW_SPARE_BYTES : 0);
-}
-
-/* As many threads as could ever fit. */
-static size_t width_for(const Job *job)
-{
-    size_t width = (size_t)job->jobs->settings.threads;
-    while (width > 1 && memory_at(job, width) > job->jobs->settings.memory)
-        width--;
-    return width;
-}
-
-static bool fits(const Job *job)
-{
-    return !job->jobs->memory_used ||
-           job->jobs->memory_used + memory_at(job, width_for(job)) <= job->jobs->settings.memory;
-}
-
-static bool launch(Job *job, Place place)
-{
-    Jobs *jobs = job->jobs;
-    Error ignored; /* the next tick tries again */
-    if (!threads_run(jobs->threads, job_run, job, &ignored))
-        return false;
-    job->place = place;
-    if (place == PLACE_LEAVING)
-        return true;
-    job->record.state = JOB_RUNNING;
-    job->tried = true;
-    job->suspect = job->record.crashes >= SUSPECT_CRASHES;
-    job->trial_ends = place == PLACE_TRIAL ? clock_seconds() + TRIAL_SECONDS : 0;
-    job->width = width_for(job);
-    jobs->memory_used += job->memory_held = memory_at(job, job->width);
-    if (job->inputs)
-        claim_release(&job->inputs->claim);
-    share_open(&job->share, &jobs->cores, job->record.priority);
-    return true;
-}
-
-static void promote(Job *job)
-{
-    job->place = PLACE_SEAT;
-    job->trial_ends = 0;
-}
-
-/* Callers who wait are tried in order. Of the rest the newest goes first, since someone may be looking at
- * it, while the oldest are sure to get seats. */
-static bool is_tried_before(const JobRecord *newer, const JobRecord *older)
-{
-    return newer->priority != older->priority ? newer->priority > older->priority : !older->attached;
-}
-
-typedef struct {
-    int seated[2], on_trial; /* by `trains` */
-    bool suspect_runs;
-    Job *for_seat[2], *for_trial;
-} Survey;
-
-static void consider(Survey *survey, Job *job)
-{
-    bool waits = job->place == PLACE_QUEUE;
-    if (job->stop || !(waits || job->place == PLACE_TRIAL) ||
-        (waits && survey->suspect_runs && job->record.crashes >= SUSPECT_CRASHES))
-        return;
-    Job **for_seat = &survey->for_seat[job->record.trains];
-    if (!*for_seat || job->record.priority > (*for_seat)->record.priority)
-        *for_seat = job;
-    if (!job->tried && (!survey->for_trial || is_tried_before(&job->record, &survey->for_trial->record)) &&
-        fits(job))
-        survey->for_trial = job;
-}
-
-static bool move_one(Jobs *jobs)
-{
-    Survey survey = {0};
-    for (Job *job = TAILQ_FIRST(&jobs->active); job; job = TAILQ_NEXT(job, link)) {
-        if (job->place == PLACE_QUEUE && job->stop == STOP_CANCEL)
-            launch(job, PLACE_LEAVING);
-        survey.seated[job->record.trains] += job->place == PLACE_SEAT;
-        survey.on_trial += job->place == PLACE_TRIAL;
-        survey.suspect_runs |= job->place != PLACE_QUEUE && job->suspect;
-    }
-    if (jobs->stopping)
-        return false;
-    for (Job *job = TAILQ_FIRST(&jobs->active); job; job = TAILQ_NEXT(job, link))
-        consider(&survey, job);
-    int places = MAX(LEAST_PLACES, jobs->settings.threads);
-    for (size_t trains = 0; trains < 2; trains++) {
-        Job *job = survey.seated[trains] < places ? survey.for_seat[trains] : NULL;
-        if (job && job->place == PLACE_TRIAL) {
-            promote(job);
-            return true;
-        }
-        if (job && fits(job)) /* no smaller job takes its seat, or it might wait for ever */
-            return launch(job, PLACE_SEAT);
-    }
-    return survey.for_trial && survey.on_trial < places && launch(survey.for_trial, PLACE_TRIAL);
-}
-
-static void dispatch(Jobs *jobs)
-{
-    while (move_one(jobs))
-        continue;
-}
-
 void jobs_tick(Jobs *jobs)
 {
     pthread_mutex_lock(&jobs->lock);
-    dispatch(jobs);
+    schedule(jobs);
     pthread_mutex_unlock(&jobs->lock);
 }
 
@@ -177,10 +63,10 @@ static void attach(Job *job, Follower *follower)
 }
 
 /* A job that waits holds no arrays, unless the store has no copy. */
-static void dispatch_and_unlock(Job *job)
+static void schedule_and_unlock(Job *job)
 {
     Jobs *jobs = job->jobs;
-    dispatch(jobs);
+    schedule(jobs);
     Inputs *spare = job->place == PLACE_QUEUE && !job->record.attached ? job->inputs : NULL;
     if (spare)
         job->inputs = NULL;
@@ -196,7 +82,7 @@ void queue_add(Job *job, Follower *caller)
     jobs->count++;
     if (caller)
         attach(job, caller);
-    dispatch_and_unlock(job);
+    schedule_and_unlock(job);
 }
 
 Job *queue_find(Jobs *jobs, int64_t id)
@@ -220,10 +106,10 @@ void queue_end_trial(Job *job)
 {
     pthread_mutex_lock(&job->jobs->lock);
     if (job->place == PLACE_TRIAL && job->deadline < INFINITY)
-        promote(job);
+        schedule_seat(job);
     else if (job->place == PLACE_TRIAL)
         stop(job, STOP_TRIAL_OVER);
-    dispatch(job->jobs);
+    schedule(job->jobs);
     pthread_mutex_unlock(&job->jobs->lock);
 }
 
@@ -237,7 +123,7 @@ Stop queue_leave(Job *job)
     job->started = 0;
     job->phase = NULL;
     Stop reason = job->stop;
-    dispatch(job->jobs);
+    schedule(job->jobs);
     pthread_mutex_unlock(&job->jobs->lock);
     return reason;
 }
@@ -289,13 +175,13 @@ void queue_release(Job *job, const JobRecord *record, JobOutput *output)
     if (record->state == JOB_QUEUED) {
         job->place = PLACE_QUEUE;
         job->stop = job->stop == STOP_TRIAL_OVER ? STOP_NONE : job->stop;
-        dispatch_and_unlock(job);
+        schedule_and_unlock(job);
         return;
     }
     TAILQ_REMOVE(&jobs->active, job, link);
     jobs->count--;
     jobs->ended[record->state]++;
-    dispatch(jobs);
+    schedule(jobs);
     pthread_mutex_unlock(&jobs->lock);
     job_free(job);
 }
@@ -328,7 +214,7 @@ void jobs_unfollow(Jobs *jobs, Follower *follower)
         LIST_REMOVE(follower, link);
     if (job && job->record.attached && !has_caller(job)) {
         stop(job, STOP_CANCEL);
-        dispatch(jobs);
+        schedule(jobs);
     }
     pthread_mutex_unlock(&jobs->lock);
 }
@@ -339,7 +225,7 @@ void jobs_cancel(Jobs *jobs, int64_t id)
     Job *job = queue_find(jobs, id);
     if (job)
         stop(job, STOP_CANCEL);
-    dispatch(jobs);
+    schedule(jobs);
     pthread_mutex_unlock(&jobs->lock);
 }
 
@@ -349,9 +235,17 @@ void jobs_stop(Jobs *jobs)
     jobs->stopping = true;
     for (Job *job = TAILQ_FIRST(&jobs->active); job; job = TAILQ_NEXT(job, link))
         stop(job, job->record.attached ? STOP_CANCEL : STOP_SHUTDOWN);
-    dispatch(jobs);
+    schedule(jobs);
     pthread_cond_broadcast(&jobs->changed);
     pthread_mutex_unlock(&jobs->lock);
+}
+
+static bool any_has_thread(const Jobs *jobs)
+{
+    const Job *job = TAILQ_FIRST(&jobs->active);
+    while (job && job->place == PLACE_QUEUE)
+        job = TAILQ_NEXT(job, link);
+    return job;
 }
 
 void jobs_close(Jobs *jobs)
@@ -360,14 +254,13 @@ void jobs_close(Jobs *jobs)
         return;
     jobs_stop(jobs);
     pthread_mutex_lock(&jobs->lock);
-    for (Job *job; (job = TAILQ_FIRST(&jobs->active));)
-        if (job->place == PLACE_QUEUE) {
-            TAILQ_REMOVE(&jobs->active, job, link);
-            job_free(job);
-        } else {
-            pthread_cond_wait(&jobs->changed, &jobs->lock);
-        }
+    while (any_has_thread(jobs))
+        pthread_cond_wait(&jobs->changed, &jobs->lock);
     pthread_mutex_unlock(&jobs->lock);
+    for (Job *job = TAILQ_FIRST(&jobs->active), *next; job; job = next) {
+        next = TAILQ_NEXT(job, link);
+        job_free(job);
+    }
     pthread_mutex_destroy(&jobs->lock);
     free(jobs);
 }

@@ -75,7 +75,6 @@ static JobWrite *closing_change(Runner *runner, JobState state)
 {
     JobWrite *change = job_change(runner->job);
     change->record.state = state;
-    change->record.crashes = 0;
     change->points = runner->points;
     change->first_point = runner->points_stored;
     change->point_count = runner->point_count;

@@ -254,6 +254,7 @@ static bool recover(Jobs *jobs, int64_t id, Error *error)
     }
     job->stop = record.state == JOB_QUEUED ? STOP_NONE : STOP_CANCEL;
     job->record.state = JOB_QUEUED;
+    job->tried = true;
     TAILQ_INSERT_HEAD(&jobs->active, job, link);
     jobs->count++;
     return true;

@@ -8,9 +8,6 @@ rude     latency beside idle connections, a client that never reads and one that
 import contextlib
 import json
 import os
-import resource
-import socket
-import struct
 import subprocess
 import sys
 import threading
@@ -103,37 +100,17 @@ def busy(daemon, _):
     print(f"\nIn the 200 ms after a cancel, the daemon used {1e3 * (cpu_seconds(daemon) - before):.1f} ms of a core.")
 
 
-def frame(kind, flags, stream, payload):
-    return struct.pack(">I", len(payload))[1:] + struct.pack(">BBI", kind, flags, stream) + payload
-
-
-def raw_calls(method, message, count):
-    """The bytes of a connection that opens its windows wide and makes these calls."""
-    headers = {":method": "POST", ":scheme": "http", ":path": f"/little.v1.Little/{method}",
-               "content-type": "application/grpc"}
-    block = b"".join(bytes([0, len(name)]) + name.encode() + bytes([len(value)]) + value.encode()
-                     for name, value in headers.items())
-    opening = (b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(4, 0, 0, struct.pack(">HI", 4, 1 << 30))
-               + frame(8, 0, 0, struct.pack(">I", 1 << 30)))
-    return opening + b"".join(frame(1, 4, stream, block) + frame(0, 1, stream, struct.pack(">BI", 0, len(message))
-                                                                 + message) for stream in range(1, 2 * count, 2))
-
-
 def rude(daemon, _):
-    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     daemon.put("big", rig.weights_of(0, 1024))
     print_headings("Call", "Beside", "Median, ms", "99th percentile, ms")
     print_latencies(daemon, "nothing")
     calm = load(daemon, "EstimateGradient", exact(4), 32, 10000)["rate"], daemon.megabytes()
     with contextlib.ExitStack() as stack:
-        deaf, slow, *idle = (stack.enter_context(socket.socket(socket.AF_UNIX)) for _ in range(1002))
-        for connection in deaf, slow, *idle:
-            connection.connect(daemon.socket)
-            connection.sendall(raw_calls("", b"", 0))
-        deaf.sendall(raw_calls("ReadItem", b"\x12\x03big", 10)[len(raw_calls("", b"", 0)):])
+        deaf, slow, *_ = [stack.enter_context(daemon.raw_connection()) for _ in range(1002)]
+        deaf.sendall(rig.raw_calls("ReadItem", b"\x12\x03big", 10))
         done = threading.Event()
         stack.callback(done.set)
-        trickle = raw_calls("GetStatus", b"", 10)[len(raw_calls("", b"", 0)):]
+        trickle = rig.raw_calls("GetStatus", b"", 10)
         threading.Thread(target=lambda: any(slow.send(bytes([byte])) and done.wait(1) for byte in trickle)).start()
         print_latencies(daemon, "1,000 idle, 1 deaf, 1 slow")
         crowded = load(daemon, "EstimateGradient", exact(4), 32, 10000)["rate"], daemon.megabytes()

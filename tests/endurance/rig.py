@@ -4,8 +4,10 @@ import argparse
 import contextlib
 import json
 import os
+import resource
 import signal
 import socket
+import struct
 import subprocess
 import tempfile
 import time
@@ -35,6 +37,20 @@ def weights_of(seed, units):
 def training(model, save, iterations, **more):
     return dict(kind="train", model=model, save=save, task="minimize", cost="(mean - 0.2)^2", iterations=iterations,
                 **more)
+
+
+def frame(kind, flags, stream, payload):
+    return struct.pack(">I", len(payload))[1:] + struct.pack(">BBI", kind, flags, stream) + payload
+
+
+def raw_calls(method, message, count, ends=True):
+    """HTTP/2 frames, for a client that no library would let one be."""
+    headers = {":method": "POST", ":scheme": "http", ":path": f"/little.v1.Little/{method}",
+               "content-type": "application/grpc"}
+    block = b"".join(bytes([0, len(name)]) + name.encode() + bytes([len(value)]) + value.encode()
+                     for name, value in headers.items())
+    body = struct.pack(">BI", 0, len(message)) + message
+    return b"".join(frame(1, 4, stream, block) + frame(0, ends, stream, body) for stream in range(1, 2 * count, 2))
 
 
 class Daemon:
@@ -74,6 +90,15 @@ class Daemon:
 
     def reconnect(self):
         self.channel = grpc.insecure_channel(f"unix:{self.socket}", [("grpc.use_local_subchannel_pool", 1)])
+
+    def raw_connection(self):
+        """One that has said hello and opened its windows wide."""
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+        connection = socket.socket(socket.AF_UNIX)
+        connection.connect(self.socket)
+        connection.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(4, 0, 0, struct.pack(">HI", 4, 1 << 30))
+                           + frame(8, 0, 0, struct.pack(">I", 1 << 30)))
+        return connection
 
     def stop(self, number=signal.SIGTERM):
         self.process.send_signal(number)

@@ -1,0 +1,129 @@
+/* Which job runs when. All of it runs under the lock of `jobs`. */
+#include "server/jobs/crew.h"
+#include "server/jobs/job.h"
+
+#include <sys/param.h>
+
+static const double TRIAL_SECONDS = 1;
+
+enum {
+    LEAST_PLACES = 4,
+    SUSPECT_CRASHES =
+        2, /* such jobs run one at a time, so that the innocent are not failed with the guilty */
+};
+
+static size_t memory_at(const Job *job, size_t width)
+{
+    return job->record.memory + (width > 1 ? width * job->record.slice_memory + CREW_SPARE_BYTES : 0);
+}
+
+/* As many threads as could ever fit. */
+static size_t width_for(const Job *job)
+{
+    size_t width = (size_t)job->jobs->settings.threads;
+    while (width > 1 && memory_at(job, width) > job->jobs->settings.memory)
+        width--;
+    return width;
+}
+
+static bool fits(const Job *job)
+{
+    return !job->jobs->memory_used ||
+           job->jobs->memory_used + memory_at(job, width_for(job)) <= job->jobs->settings.memory;
+}
+
+static bool launch(Job *job, Place place)
+{
+    Jobs *jobs = job->jobs;
+    Error ignored; /* the next tick tries again */
+    if (!threads_run(jobs->threads, job_run, job, &ignored))
+        return false;
+    job->place = place;
+    if (place == PLACE_LEAVING)
+        return true;
+    job->record.state = JOB_RUNNING;
+    job->tried = true;
+    job->suspect = job->record.crashes >= SUSPECT_CRASHES;
+    job->trial_ends = place == PLACE_TRIAL ? clock_seconds() + TRIAL_SECONDS : 0;
+    job->width = width_for(job);
+    jobs->memory_used += job->memory_held = memory_at(job, job->width);
+    if (job->inputs)
+        claim_release(&job->inputs->claim);
+    share_open(&job->share, &jobs->cores, job->record.priority);
+    return true;
+}
+
+void schedule_seat(Job *job)
+{
+    job->place = PLACE_SEAT;
+    job->trial_ends = 0;
+}
+
+typedef enum { LANE_CALLERS, LANE_SUBMITTED, LANE_TRAININGS, LANE_COUNT } LaneName;
+
+typedef struct {
+    int seated, on_trial;
+    Job *for_seat, *for_trial;
+} Lane;
+
+static LaneName lane_of(const Job *job)
+{
+    return job->record.attached ? LANE_CALLERS : job->record.trains ? LANE_TRAININGS : LANE_SUBMITTED;
+}
+
+/* Callers are tried in order. Of the rest the newest goes first, since someone may be looking at it, while
+ * the oldest are sure to get seats. */
+static bool is_tried_before(const JobRecord *newer, const JobRecord *older)
+{
+    return newer->priority != older->priority ? newer->priority > older->priority : !older->attached;
+}
+
+static void consider(Lane *lane, Job *job, bool suspect_runs)
+{
+    bool waits = job->place == PLACE_QUEUE;
+    if (job->stop || !(waits || job->place == PLACE_TRIAL) ||
+        (waits && suspect_runs && job->record.crashes >= SUSPECT_CRASHES))
+        return;
+    if (!lane->for_seat || job->record.priority > lane->for_seat->record.priority)
+        lane->for_seat = job;
+    if (!job->tried && (!lane->for_trial || is_tried_before(&job->record, &lane->for_trial->record)) &&
+        fits(job))
+        lane->for_trial = job;
+}
+
+static bool move_in_lane(const Lane *lane, int places)
+{
+    Job *job = lane->seated < places ? lane->for_seat : NULL;
+    if (job && job->place == PLACE_TRIAL) {
+        schedule_seat(job);
+        return true;
+    }
+    if (job && fits(job)) /* no smaller job takes its seat, or it might wait for ever */
+        return launch(job, PLACE_SEAT);
+    return lane->for_trial && lane->on_trial < places && launch(lane->for_trial, PLACE_TRIAL);
+}
+
+static bool move_one(Jobs *jobs)
+{
+    Lane lanes[LANE_COUNT] = {0};
+    bool suspect_runs = false;
+    for (Job *job = TAILQ_FIRST(&jobs->active); job; job = TAILQ_NEXT(job, link)) {
+        if (job->place == PLACE_QUEUE && job->stop == STOP_CANCEL)
+            launch(job, PLACE_LEAVING);
+        lanes[lane_of(job)].seated += job->place == PLACE_SEAT;
+        lanes[lane_of(job)].on_trial += job->place == PLACE_TRIAL;
+        suspect_runs |= job->place != PLACE_QUEUE && job->suspect;
+    }
+    for (Job *job = TAILQ_FIRST(&jobs->active); job && !jobs->stopping; job = TAILQ_NEXT(job, link))
+        consider(&lanes[lane_of(job)], job, suspect_runs);
+    for (size_t lane = 0; lane < LANE_COUNT; lane++)
+        if (move_in_lane(&lanes[lane], MAX(LEAST_PLACES, jobs->settings.threads)))
+            return true;
+    return false;
+}
+
+void schedule(Jobs *jobs)
+{
+    while (move_one(jobs))
+        continue;
+}
