@@ -1,4 +1,6 @@
 # little-mpi, the worker behind --ranks. It is built where Open MPI is installed, unless MPI=no.
+#
+# make bench-ranks  speed and memory of ranks, and the projection to a cluster; OPTIONS=--help lists its options
 MPI ?= $(if $(shell pkg-config --exists ompi-c 2>/dev/null && echo found),yes,no)
 
 ifeq ($(MPI),yes)
@@ -14,3 +16,10 @@ $(BUILD)/little-mpi: $(call objects,server/mpi/worker) \
 all: $(BUILD)/little-mpi
 PROGRAMS += $(BUILD)/little-mpi
 endif
+
+$(BUILD)/rounds: $(BUILD)/tests/bench/rounds.o $(BUILD)/liblittle.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
+
+.PHONY: bench-ranks
+bench-ranks: all $(BUILD)/rounds
+	@/usr/bin/python3 -B tests/bench/ranks.py --build $(BUILD) $(OPTIONS)

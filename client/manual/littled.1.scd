@@ -47,7 +47,7 @@ carry on at the next start.
 
 *--launcher* _WORDS_
 	The program and flags that start a job's MPI ranks; no shell reads them. The
-	default is "mpirun --oversubscribe". See cluster.md in the package's doc folder.
+	default is mpirun, on this machine. See cluster.md in the package's doc folder.
 
 *--max-ranks* _N_
 	The most ranks that running jobs may have together. The default is the number

@@ -18,6 +18,7 @@ typedef struct {
     Mission *mission;
     double launched, give_up; /* `give_up` is 0 until the job is stopped */
     bool greeted, started, checkpoint_asked, stop_asked, job_failed;
+    size_t logged; /* of what the launcher has said */
     Bundle bundles[OUTPUT_BUNDLES];
     ChunkReader readers[OUTPUT_BUNDLES];
     json_t *summary;
@@ -33,25 +34,26 @@ static bool fail_stopped(Error *error)
     return fail(error, ERROR_STOPPED, "the job was stopped");
 }
 
+static void log_launcher(Attempt *attempt)
+{
+    enum { LINE = 400 };
+    for (const char *rest; *(rest = attempt->launcher.said + attempt->logged);
+         attempt->logged += strnlen(rest, LINE))
+        log_event("job %" PRId64 ": the launcher said: %.*s", attempt->mission->job, LINE, rest);
+}
+
 static bool goes_on(Link *link, bool idle, Error *error)
 {
     Attempt *attempt = (Attempt *)link;
     launcher_listen(&attempt->launcher);
+    if (idle && !attempt->greeted) /* it may be saying why it waits */
+        log_launcher(attempt);
     if (!attempt->give_up && is_stopped(attempt->mission))
         attempt->give_up = clock_seconds() + (attempt->started ? GRACE_SECONDS : 0);
     if (attempt->give_up && clock_seconds() >= attempt->give_up)
         return fail_stopped(error);
     return !idle || !launcher_has_ended(&attempt->launcher) ||
            fail(error, ERROR_FAILED, "the launcher has ended");
-}
-
-static void log_launcher(Attempt *attempt)
-{
-    enum { LINE = 400 };
-    char *said = attempt->launcher.said;
-    for (size_t start = 0; start < strlen(said); start += LINE)
-        log_event("job %" PRId64 ": the launcher said: %.*s", attempt->mission->job, LINE, said + start);
-    *said = 0;
 }
 
 static bool await_hello(Attempt *attempt, Error *error)
@@ -74,6 +76,7 @@ static bool await_hello(Attempt *attempt, Error *error)
     attempt->job_failed = !attempt->greeted;
     json_decref(hello);
     log_launcher(attempt);
+    attempt->launcher.said[attempt->logged = 0] = 0; /* none of that explains a later end */
     return attempt->greeted;
 }
 

@@ -17,7 +17,8 @@
 #include <unistd.h>
 
 #define WORKER "little-mpi"
-#define DEFAULT_LAUNCHER "mpirun --oversubscribe"
+/* On one machine, a search for other fabrics than ob1's would only double the time to start. */
+#define DEFAULT_LAUNCHER "mpirun --oversubscribe --mca pml ob1"
 
 enum { LEAST_DEFAULT_RANKS = 4, MOST_RESTARTS = 3, MOST_WORDS = 256, WAIT_MILLISECONDS = 20 };
 
