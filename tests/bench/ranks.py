@@ -119,14 +119,13 @@ def projection(options, daemon):
         start_up = REMOTE_LAUNCH_SECONDS + daemon.start_up_seconds(name)
         rounds = trace(options, daemon, name)
         print(f"\n{name}: each row is a job that ends with that round. Start-up takes {start_up:.2g} s.")
-        print_headings(
-            "Core-minutes", "Slices", "Slice, s", "Merge, ms", "Output, MB", "Totals, MB", *(f"{n} cores" for n in CORES)
-        )
+        headings = "Core-minutes", "Slices", "Slice, s", "Merge, ms", "Output, MB", "Totals, MB"
+        print_headings(*headings, *(f"{n} cores" for n in CORES))
         for count, alone in enumerate(itertools.accumulate(map(seconds_on_one_core, rounds)), 1):
             last = rounds[count - 1]
             shared = {n: start_up + sum(seconds_on_cluster(each, n) for each in rounds[:count]) for n in CORES}
             measured = last["slices"], last["work"], last["merge"] * 1e3, last["output"] / 1e6, last["totals"] / 1e6
-            if alone > 60:
+            if alone > 60 and seconds_on_one_core(last) > alone / 4:  # not the short rounds that use up the steps
                 print_row(alone / 60, *measured, *(f"{alone / n / shared[n]:.0%}" for n in CORES))
 
 

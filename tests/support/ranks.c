@@ -67,7 +67,7 @@ pid_t find_worker(int rank)
     cr_assert_eq(glob("/proc/[0-9]*", 0, NULL, &processes), 0);
     for (char **process = processes.gl_pathv; *process && !found; process++)
         if (has_entry(*process, "comm", "little-mpi\n") &&
-            has_entry(*process, "environ", getenv("LITTLE_HOME")) &&
+            has_entry(*process, "environ", getenv("LITTLE_HOME") ?: "?") &&
             (rank < 0 || has_entry(*process, "environ", number)))
             found = (pid_t)strtol(*process + strlen("/proc/"), NULL, 10);
     globfree(&processes);

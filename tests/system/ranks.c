@@ -36,7 +36,11 @@ static json_t *legacy_of(int job)
     Outcome written = *saved ? shell("little model export %s %d.npz", saved, job)
                              : shell("little job result %d --out %d.npz", job, job);
     cr_assert(written.status == 0 || written.status == 3, "%s", written.err);
-    json_object_set_new(summary, "arrays", json_string(shell("cksum <%d.npz", job).out));
+    Outcome sums = shell("/usr/bin/python3 -S -c 'import zipfile; "
+                         "print([entry.CRC for entry in zipfile.ZipFile(\"%d.npz\").filelist])'",
+                         job);
+    cr_assert_gt(json_array_size(sums.json), 2, "%s", sums.err);
+    json_object_set(summary, "arrays", sums.json);
     json_t *events = call_finish(call_open("WatchJob", NULL, "{'job': %d}", job), "WatchJob", GRPC_OK);
     json_t *curve = json_array();
     for (size_t i = 0; i < json_array_size(events); i++)
@@ -105,7 +109,7 @@ Test(ranks, other_jobs_have_the_same_bits_on_ranks_with_threads)
 
 Test(ranks, a_rerun_repeats_a_job_that_the_clock_ended)
 {
-    sandbox_start_daemon("");
+    start_with_launcher("echo 'A banner does no harm'; " MPIRUN "\"$@\"", "");
     make_net();
     int first = run_job("grad net --cost sum --error 0 --time 0.1", "--ranks 3");
     cr_expect_eq(json_array_size(json_at(lasting_summary(first), "cuts")), 1);
@@ -171,28 +175,17 @@ Test(ranks, without_the_worker_it_says_what_to_install)
     little_refuses("grad pair --cost b --ranks 2", "libopenmpi-dev and openmpi-bin");
 }
 
-Test(ranks, a_failing_job_is_not_restarted_and_a_launcher_may_chatter)
-{
-    start_with_launcher("echo >>launches; echo 'Welcome to the cluster'; " MPIRUN "\"$@\"", "");
-    make_net();
-    /* With this many terms, only running finds that it divides by zero. */
-    Outcome outcome =
-        shell("little grad net --cost \"1 / ($(seq -f 'x%%g' -s + 0 39) > 20)\" --steps 100000 --ranks 2");
-    cr_expect(outcome.status == 1 && strstr(outcome.err, "the cost is infinite"), "%s", outcome.err);
-    cr_expect_str_eq(shell("wc -l <launches").out, "1\n");
-    await_no_workers();
-}
-
 Test(ranks, that_keep_dying_fail_the_job_with_the_launchers_message)
 {
-    sandbox_start_daemon("");
+    start_with_launcher("echo $$ >launcher.pid; " MPIRUN "\"$@\"", "");
     import_pair();
     int job = submit(ENDLESS ", 'ranks': 2");
     for (int deaths = 0; deaths < 4; deaths++) {
         await_phase(job, "starting ranks");
         await_phase(job, "sampling");
-        pid_t worker = find_worker(deaths % 2);
-        cr_assert(worker && !kill(worker, SIGKILL));
+        pid_t victim =
+            deaths == 2 ? (pid_t)strtol(shell("cat launcher.pid").out, NULL, 10) : find_worker(deaths % 2);
+        cr_assert(victim && !kill(victim, SIGKILL));
     }
     await_state(job, "failed");
     const char *message = json_text_at(call_ok("GetJob", "{'job': %d}", job), "message");
