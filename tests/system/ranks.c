@@ -180,11 +180,16 @@ Test(ranks, that_keep_dying_fail_the_job_with_the_launchers_message)
     start_with_launcher("echo $$ >launcher.pid; " MPIRUN "\"$@\"", "");
     import_pair();
     int job = submit(ENDLESS ", 'ranks': 2");
+    pid_t earlier = 0;
     for (int deaths = 0; deaths < 4; deaths++) {
         await_phase(job, "starting ranks");
         await_phase(job, "sampling");
-        pid_t victim =
-            deaths == 2 ? (pid_t)strtol(shell("cat launcher.pid").out, NULL, 10) : find_worker(deaths % 2);
+        /* Ranks take a moment to notice that their launcher has died. */
+        while (earlier && !shell("grep -q . /proc/%d/environ", earlier).status)
+            usleep(50000);
+        earlier = find_worker(1);
+        pid_t launcher = (pid_t)strtol(shell("cat launcher.pid").out, NULL, 10);
+        pid_t victim = (pid_t[]){find_worker(0), earlier, launcher, earlier}[deaths];
         cr_assert(victim && !kill(victim, SIGKILL));
     }
     await_state(job, "failed");
