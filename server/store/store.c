@@ -13,7 +13,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { MAX_READERS = 8, RESERVE_BYTES = 32 << 20 };
+enum { MAX_READERS = 8, RESERVE_BYTES = 32 << 20, LONG_LOG_PAGES = 1000 };
 
 typedef TAILQ_HEAD(Writes, Write) Writes;
 
@@ -21,6 +21,7 @@ struct Store {
     char path[PATH_MAX];
     Db *writer;
     pthread_t thread;
+    int log_pages; /* as of the last commit */
 
     pthread_mutex_t lock;
     pthread_cond_t posted, reader_free;
@@ -91,9 +92,19 @@ static double take_due(Store *store, Writes *batch)
     return soonest;
 }
 
+static int count_log_pages(void *store, sqlite3 *handle, const char *name, int pages)
+{
+    (void)handle, (void)name;
+    ((Store *)store)->log_pages = pages;
+    return SQLITE_OK;
+}
+
 static void *keep_writing(void *argument)
 {
     Store *store = argument;
+    /* In place of SQLite's own hook, which would make the caller wait while the log is folded into the file.
+     */
+    sqlite3_wal_hook(db_handle(store->writer), count_log_pages, store);
     pthread_mutex_lock(&store->lock);
     while (!store->closing) {
         Writes batch = TAILQ_HEAD_INITIALIZER(batch);
@@ -109,6 +120,8 @@ static void *keep_writing(void *argument)
             next = TAILQ_NEXT(write, link);
             sem_post(&write->done);
         }
+        if (store->log_pages >= LONG_LOG_PAGES)
+            sqlite3_wal_checkpoint(db_handle(store->writer), NULL);
         pthread_mutex_lock(&store->lock);
     }
     pthread_mutex_unlock(&store->lock);
