@@ -24,6 +24,8 @@ static bool read_archive(Archive *archive, Samples *samples, Error *error)
     bool read = archive_read(archive, values, type, samples->data, "inputs", error) &&
                 archive_read_optional(archive, archive_find(archive, "names"), ARRAY_TEXT, 1, samples->data,
                                       "names", error) &&
+                archive_read_optional(archive, archive_find(archive, "coding"), ARRAY_TEXT, 0, samples->data,
+                                      "coding", error) &&
                 (!labels || read_label_array(archive, labels, samples, error));
     if (read && *archive_unused(archive).text)
         add_note(samples->notes, "Arrays left out: %s.", archive_unused(archive).text);
@@ -150,7 +152,9 @@ static bool judge_values(Samples *samples, bool *on_off, Error *error)
         return false;
     if (*on_off || census.bytes)
         narrow(values_of(samples), *on_off);
-    return !*on_off || !offs || samples->truth_values ||
+    /* A file that states its coding may give the states as bits. */
+    bool stated = bundle_find(samples->data, "coding") && !census.minus_ones;
+    return !*on_off || !offs || samples->truth_values || stated ||
            bundle_add_texts(samples->data, "coding", SCALAR, (const char *[]){census.zeros ? "01" : "pm1"},
                             error);
 }

@@ -200,7 +200,9 @@ static bool check_two_columns(const Roster *roster, Edges edges, Error *error)
                           !is_value(roster_cell(roster, (size_t)edges.source[edge])) &&
                           is_value(roster_cell(roster, (size_t)edges.target[edge]));
     }
-    if (edges.count && name_to_number == edges.count)
+    if (!roster->count)
+        return true;
+    if (name_to_number == edges.count)
         return fail(error, ERROR_INPUT,
                     "this looks like names with one value each, as for --bias; if they are edges, add "
                     "--layout edges");

@@ -69,7 +69,7 @@ void edges_reverse(Edges edges)
 
 void edges_renumber(Edges edges, const int32_t *new_number)
 {
-    for (size_t edge = 0; edge < edges.count; edge++) {
+    for (size_t edge = 0; edges.source && edge < edges.count; edge++) {
         edges.source[edge] = new_number[edges.source[edge]];
         edges.target[edge] = new_number[edges.target[edge]];
     }
@@ -174,6 +174,8 @@ bool edges_merge(Bundle *model, size_t units, bool either_way, Repeats *repeats,
 {
     Edges edges = edges_of(model, units);
     *repeats = (Repeats){0};
+    if (!edges.source)
+        return true;
     if (!mark_repeats(edges, either_way, repeats, error))
         return false;
     if (!repeats->count)

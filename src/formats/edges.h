@@ -32,7 +32,7 @@ typedef struct {
 Edges edges_of(const Bundle *model, size_t units);
 bool edges_symmetric(Edges edges);
 void edges_reverse(Edges edges);
-/* Of a sparse model. */
+/* Leaves a dense model as it is. */
 void edges_renumber(Edges edges, const int32_t *new_number);
 /* Turns a dense model into a sparse one without its zeros. */
 bool edges_make_sparse(Bundle *model, size_t units, Error *error);

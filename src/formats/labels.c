@@ -79,16 +79,17 @@ static bool add_array(LabelList *list, const Array *array, Error *error)
     size_t length = array_length(array),
            width = array->shape.rank == 2 && array->shape.size[0] > 1 ? array->shape.size[1] : 1;
     const char *text = array->data;
-    if (array->shape.rank > 2 || (array->type == ARRAY_TEXT && width > 1))
+    const double *numbers = array->data;
+    bool is_text = array->type == ARRAY_TEXT;
+    if (array->shape.rank > 2 || (is_text && width > 1))
         return fail(error, ERROR_INPUT, "the labels must be one row or column, or one-hot rows");
     for (size_t at = 0; at < length; at += width) {
-        const double *numbers = array->type == ARRAY_TEXT ? NULL : (const double *)array->data + at;
-        double number = !numbers ? 0 : width > 1 ? from_one_hot(numbers, width) : *numbers;
+        double number = is_text ? 0 : width > 1 ? from_one_hot(numbers + at, width) : numbers[at];
         if (width > 1 && isnan(number))
             return fail(error, ERROR_INPUT, "row %zu of the labels is not one-hot", at / width + 1);
-        if (!label_list_add(list, numbers ? number_text(number).text : text, error))
+        if (!label_list_add(list, is_text ? text : number_text(number).text, error))
             return fail(error, error->kind, "row %zu: %s", at / width + 1, error->message);
-        text = numbers ? text : next_text(text);
+        text = is_text ? next_text(text) : text;
     }
     return true;
 }
@@ -203,11 +204,11 @@ static bool read_table(Table *table, Samples *samples, Error *error)
     size_t count = 0;
     bool read = read_cells(table, &cells, &count, error);
     const char *cell = cells.data;
-    if (read && starts_with_header(&cells, count, bundle_find(samples->data, "inputs")->shape)) {
+    if (read && cell && starts_with_header(&cells, count, bundle_find(samples->data, "inputs")->shape)) {
         cell = next_text(cell);
         count--;
     }
-    for (size_t row = 0; read && row < count; row++, cell = next_text(cell))
+    for (size_t row = 0; read && cell && row < count; row++, cell = next_text(cell))
         read = label_list_add(&list, cell, error) ||
                fail(error, error->kind, "row %zu: %s", row + 1, error->message);
     read = read && label_list_give(&list, samples, error);

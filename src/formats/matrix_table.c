@@ -137,15 +137,28 @@ static bool numbers_name_rows(const Table *table)
     return header->count > 1;
 }
 
+/* pandas heads columns that have no names 0, 1, 2 and so on. A short row of values may count so by chance. */
+static bool could_be_pandas_header(const Table *table)
+{
+    const Row *first = table->head;
+    if (table->head_count < 2 || strcmp(first->cells[0], "0") != 0 || !row_counts_up(first, 0, ""))
+        return false;
+    bool reals_below = true;
+    for (size_t column = 0; column < first[1].count; column++)
+        reals_below = reals_below && strpbrk(first[1].cells[column], ".,");
+    return first->count > 3 || reals_below;
+}
+
 bool read_matrix_table(Table *table, Draft *draft, Error *error)
 {
     const Row *first = table->head;
-    bool header = has_header(table), counts_up = !header && row_counts_up(first, 0, "");
+    bool header = has_header(table), counts_up = !header && could_be_pandas_header(table);
     Grid grid;
     Buffer values = {0};
     bool read = grid_open(&grid, table, header, header && numbers_name_rows(table), error) &&
                 check_square(grid.columns, grid.columns, true, error) && read_values(&grid, &values, error);
-    if (read && counts_up && grid.rows == grid.columns + 1 && grid.columns > 1) {
+    if (read && counts_up && grid.rows == grid.columns + 1 && values.data) {
+        add_note(draft->notes, "Line %zu is taken to number the columns.", first->line);
         size_t row_bytes = grid.columns * sizeof(double);
         memmove(values.data, values.data + row_bytes, values.size -= row_bytes);
         grid.header = first;

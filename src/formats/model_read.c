@@ -23,6 +23,8 @@ static bool read_file(const char *path, Draft *draft, bool *is_table, Error *err
     File file;
     bool read = file_open_model(&file, path, draft->notes, error);
     *is_table = file.input.kind == INPUT_TEXT;
+    if (read && !*is_table && (draft->options->layout || draft->options->weight))
+        read = fail(error, ERROR_INPUT, "--layout and --weight are for text tables, and this is not one");
     read = read && (*is_table       ? read_model_table(&file.table, draft, error)
                     : file.is_table ? read_matrix_market(&file, draft, error)
                                     : read_model_archive(&file.archive, draft, error));
@@ -33,8 +35,7 @@ static bool read_file(const char *path, Draft *draft, bool *is_table, Error *err
 static bool sum_repeats(Draft *draft, Error *error)
 {
     Repeats repeats = {0};
-    if (bundle_find(draft->model, "weight") &&
-        !edges_merge(draft->model, draft->units, false, &repeats, error))
+    if (!edges_merge(draft->model, draft->units, false, &repeats, error))
         return false;
     if (repeats.count)
         add_note(draft->notes, "Summed %zu repeated pair%s, such as %s with %s.", repeats.count,
@@ -69,7 +70,7 @@ static bool orient(Draft *draft, bool symmetric, bool undirected, Error *error)
 static bool pair_up(Draft *draft, Error *error)
 {
     Repeats both = {0};
-    if (bundle_find(draft->model, "weight") && !edges_merge(draft->model, draft->units, true, &both, error))
+    if (!edges_merge(draft->model, draft->units, true, &both, error))
         return false;
     if (both.differ)
         return fail(error, ERROR_INPUT,

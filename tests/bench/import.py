@@ -49,9 +49,12 @@ def import_once(daemon, path):
 
 
 def measure(build, path, repeats):
-    with Daemon(build) as daemon:
-        runs = [(*import_once(daemon, path), seconds(lambda: pandas.read_csv(path))) for _ in range(repeats)]
-        return *np.median(runs, axis=0), daemon.peak_megabytes()
+    runs = []
+    for _ in range(repeats):
+        theirs = seconds(lambda: pandas.read_csv(path))
+        with Daemon(build) as daemon:
+            runs.append((*import_once(daemon, path), theirs, daemon.peak_megabytes()))
+    return np.median(runs, axis=0)
 
 
 def main():

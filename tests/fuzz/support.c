@@ -56,7 +56,8 @@ void try_model(const char *path, const char *second, unsigned flags)
     Error error = {0};
     json_t *notes = json_array();
     bool read = model_read(path, &options, &bundle, notes, &error);
-    json_t *description = read && model_open(&model, &bundle, &error) ? model_describe(&model) : NULL;
+    json_t *description =
+        read && model_open(&model, &bundle, &error) ? model_describe(&model, &bundle) : NULL;
     model_close(&model);
     judge(read, description, &bundle, notes, &error);
 }

@@ -117,8 +117,10 @@ def test_recordings(client):
     np.save("truth.npy", BITS.astype(bool))
     np.save("spins.npy", np.asfortranarray(2.0 * BITS.T - 1))
     np.savez("named.npz", X=BITS.T, names=["a", "b", "c"])
+    np.savez("stated.npz", states=BITS, coding="pm1")
     assert "--units-in" in refusal("data", "import", "d", "spins.npy")
-    for arguments, coding in {"truth.npy": None, "spins.npy --units-in rows": "pm1", "named.npz": "01"}.items():
+    codings = {"truth.npy": None, "spins.npy --units-in rows": "pm1", "named.npz": "01", "stated.npz": "pm1"}
+    for arguments, coding in codings.items():
         data = stored_data(client, *arguments.split())
         assert_array_equal(data["states"], BITS)
         assert data.get("coding") == coding

@@ -7,9 +7,7 @@
 
 TestSuite(model_text, .init = folder_open, .fini = folder_close);
 
-#define FOR_EACH(item, list)                                                                                 \
-    for (const __typeof__(*(list)) *item = list; item < (list) + sizeof(list) / sizeof *(list);              \
-         item++) // NOLINT
+#define COUNT(list) (sizeof(list) / sizeof *(list))
 
 static const ModelOptions PLAIN = {0}, TARGET = {.rows = "target"}, SOURCE = {.rows = "source"};
 
@@ -60,8 +58,8 @@ Test(model_text, an_edge_list_means_the_same_however_it_was_saved)
         "a,NA,{'weight': 1.5, 'x': 1}\nNA,c,{'weight': -2}\n",
         "pre,post,strength\na\u00a0,NA,1\nNA,c,-2\na,NA,0.5\n",
     };
-    FOR_EACH(file, FILES)
-    expect(*file, PLAIN, "a>NA 1.5, NA>c -2 | a 0, NA 0, c 0");
+    for (size_t i = 0; i < COUNT(FILES); i++)
+        expect(FILES[i], PLAIN, "a>NA 1.5, NA>c -2 | a 0, NA 0, c 0");
 }
 
 Test(model_text, a_named_matrix_means_the_same_however_it_was_saved)
@@ -78,18 +76,18 @@ Test(model_text, a_named_matrix_means_the_same_however_it_was_saved)
         "Table 1: weights,,,\n,,,\n,a,NA,c,\na,1,0,2.5,\nNA,3,0,0,\nc,0,-4,0,\n,,,,\n",
         "Weights of the whole small network\na NA c\n1 0 2.5\n3 0 0\n0 -4 0\n",
     };
-    FOR_EACH(file, FILES)
-    {
-        expect(*file, TARGET, "a>a 1, c>a 2.5, a>NA 3, NA>c -4 | a 0, NA 0, c 0");
-        expect(*file, SOURCE, "a>a 1, NA>a 3, c>NA -4, a>c 2.5 | a 0, NA 0, c 0");
-        expect(*file, PLAIN, "!--rows");
+    for (size_t i = 0; i < COUNT(FILES); i++) {
+        expect(FILES[i], TARGET, "a>a 1, c>a 2.5, a>NA 3, NA>c -4 | a 0, NA 0, c 0");
+        expect(FILES[i], SOURCE, "a>a 1, NA>a 3, c>NA -4, a>c 2.5 | a 0, NA 0, c 0");
+        expect(FILES[i], PLAIN, "!--rows");
     }
 }
 
 Test(model_text, numbered_units_keep_their_numbers)
 {
     expect("0 2\n0 0\n", TARGET, "x1>x0 2 | x0 0, x1 0");
-    expect("0,1\n0,2\n0,0\n", TARGET, "x1>x0 2 | x0 0, x1 0");
+    expect("0,1\n0.0,2.0\n0.0,0.0\n", TARGET, "x1>x0 2 | x0 0, x1 0");
+    expect("0,1\n2,3\n4,5\n", TARGET, "!3 rows and 2 columns");
     expect(",0,1\n0,0,2\n1,0,0\n", TARGET, "x1>x0 2 | x0 0, x1 0");
     expect("id,17,5\n5,0,0\n17,0,2\n", TARGET, "x5>x17 2 | x17 0, x5 0");
     expect("\"1\" \"2\"\n\"1\" 0 2\n\"2\" 0 0\n", TARGET, "x2>x1 2 | x1 0, x2 0");
@@ -159,8 +157,8 @@ Test(model_text, faults_are_named)
         {"source,target\ncaf\xe9,b\n", "!line 2 is not UTF-8; save it as UTF-8"},
         {"MATLAB 5.0 MAT-file", "!writematrix"},
     };
-    FOR_EACH(pair, CASES)
-    expect((*pair)[0], TARGET, (*pair)[1]);
+    for (size_t i = 0; i < COUNT(CASES); i++)
+        expect(CASES[i][0], TARGET, CASES[i][1]);
 }
 
 Test(model_text, flags_shape_the_model)
@@ -218,8 +216,8 @@ Test(model_text, a_bias_is_matched_by_name_where_it_has_names)
         "\"x\"\n\"c\" -3\n\"a\" 1.5\n\"b\" 2\n",
         "bias,remark,unit\n-3,hi,c\n1.5,,a\n2,,b\n",
     };
-    FOR_EACH(file, FILES)
-    expect_bias(MATRIX, *file, "a>a 1 | a 1.5, b 2, c -3");
+    for (size_t i = 0; i < COUNT(FILES); i++)
+        expect_bias(MATRIX, FILES[i], "a>a 1 | a 1.5, b 2, c -3");
     expect_bias(MATRIX, "1\n2\n", "!the bias has 2 values, but the model has 3 units");
     expect_bias(MATRIX, "NA\n2\n3\n", "!line 1, column 1: the value is missing");
     expect_bias(MATRIX, "a,1\nB,2\nc,3\n", "!no bias for the unit 'b'; the nearest of its 3 names is 'B'");
