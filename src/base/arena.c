@@ -7,10 +7,9 @@
 void *arena_memory(size_t bytes)
 {
     const size_t huge_page = 2 << 20;
-    void *memory = NULL;
-    if (posix_memalign(&memory, bytes < 2 * huge_page ? ARENA_ALIGNMENT : huge_page, bytes + 1))
-        return NULL;
-    if (bytes >= 2 * huge_page)
+    size_t alignment = bytes < 2 * huge_page ? ARENA_ALIGNMENT : huge_page;
+    void *memory = aligned_alloc(alignment, (bytes / alignment + 1) * alignment);
+    if (memory && alignment == huge_page)
         madvise(memory, bytes / huge_page * huge_page, MADV_HUGEPAGE);
     return memory;
 }
