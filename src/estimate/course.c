@@ -156,6 +156,10 @@ static void plan_slices(Course *course, double done, double more)
                          : fmin(more / TALLY_ENOUGH_BATCHES / lanes, efficient);
     length = ceil(fmin(length, longest));
     double slices = done ? 2 * ceil(more / (length * lanes) / 2) : TALLY_ENOUGH_BATCHES;
+    if (slices > usual_slices) { /* in whole waves, so that no core of many waits through the last */
+        slices = usual_slices * ceil(more / (length * lanes) / usual_slices);
+        length = ceil(more / slices / lanes);
+    }
     double steps_left = course->pilot->settings->steps - (double)course->pilot->ensemble.pool->steps;
     double overhead_steps = (double)(course->at.horizon + course->trial->plan.gap);
     course->at.samples = (uint64_t)length;
