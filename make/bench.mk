@@ -1,9 +1,10 @@
 # Benchmarks and calibration. OPTIONS goes to each program; OPTIONS=--help lists what it takes.
 #
-# make bench          time to 1% error beside JAX, which micromamba fetches unless JAX=PYTHON names an interpreter
-#                     that has it; JAX= leaves the peers out
-# make bench-choices  auto beside each fixed estimator, and diagnose's forecast beside grad
-# make calibrate      error bars against exact answers
+# make bench            time to 1% error beside JAX, which micromamba fetches unless JAX=PYTHON names an interpreter
+#                       that has it; JAX= leaves the peers out
+# make bench-choices    auto beside each fixed estimator, and diagnose's forecast beside grad
+# make estimator-plots  the plots and tables of docs/estimators.md
+# make calibrate        error bars against exact answers
 JAX ?= $(BUILD)/jax/bin/python
 
 $(BUILD)/jax/bin/python:
@@ -15,12 +16,15 @@ $(BUILD)/calibrate: $(call objects,tests/calibrate) $(BUILD)/tests/support/known
                     $(BUILD)/tests/support/networks.o $(BUILD)/liblittle.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
-.PHONY: bench bench-choices calibrate
+.PHONY: bench bench-choices estimator-plots calibrate
 bench: all $(filter $(BUILD)/jax/%,$(JAX))
 	@/usr/bin/python3 -B tests/bench/bench.py --build $(BUILD) --jax '$(JAX)' $(OPTIONS)
 
 bench-choices: all
 	@/usr/bin/python3 -B tests/bench/choices.py --build $(BUILD) $(OPTIONS)
+
+estimator-plots: all
+	@/usr/bin/python3 -B tests/bench/scaling.py --build $(BUILD) $(OPTIONS)
 
 calibrate: $(BUILD)/calibrate
 	@$< $(OPTIONS)

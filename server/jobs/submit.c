@@ -49,6 +49,9 @@ static bool check(Jobs *jobs, Inputs *inputs, const Caller *caller, JobRecord *r
     record->repeatable = record->kept || !(inputs_sent(inputs, ROLE_MODEL) || input.cost || input.along);
     record->memory = needs.memory + inputs_bytes(inputs);
     record->slice_memory = needs.slice_memory;
+    /* A result is written twice: to the log, and then to the file. */
+    if (record->kept && !store_has_room(jobs->store, 2 * needs.result_bytes, error))
+        return false;
     return record->memory <= jobs->settings.memory ||
            fail(error, ERROR_LIMIT, "the job needs %zu MB of memory, but the daemon's --memory-mb is %zu",
                 (record->memory >> 20) + 1, jobs->settings.memory >> 20);

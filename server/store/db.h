@@ -60,7 +60,6 @@ json_t *store_row(Store *store, const char *sql, int64_t id, const char *noun, E
 /* Posts and awaits. */
 bool store_write(Store *store, Write *write, Error *error);
 const char *store_path(const Store *store);
-bool store_has_room(const Store *store, size_t bytes, Error *error);
 
 /* These run inside a write. */
 bool schema_update(Db *db, const char *path, Error *error);

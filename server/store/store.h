@@ -16,6 +16,7 @@ typedef struct Db Db;
 Store *store_open(const char *path, Error *error);
 void store_close(Store *store);
 size_t store_bytes(const Store *store);
+bool store_has_room(const Store *store, size_t bytes, Error *error);
 
 /* A listing ends early, with the row that takes its text past PAGE_MAX_BYTES. */
 enum { PAGE_MAX_BYTES = 1 << 20 };

@@ -20,3 +20,10 @@ void *arena_allocate(Arena *arena)
     *arena = (Arena){.memory = arena_memory(bytes)};
     return arena->memory ? memset(arena->memory, 0, bytes) : NULL;
 }
+
+void *arena_take(Arena *arena, size_t bytes)
+{
+    size_t start = arena->used;
+    arena->used += (bytes + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
+    return arena->memory ? arena->memory + start : NULL;
+}

@@ -11,12 +11,7 @@ typedef struct {
 
 enum { ARENA_ALIGNMENT = 64 };
 
-static inline void *arena_take(Arena *arena, size_t bytes)
-{
-    size_t start = arena->used;
-    arena->used += (bytes + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
-    return arena->memory ? arena->memory + start : NULL;
-}
+void *arena_take(Arena *arena, size_t bytes);
 
 #define ARENA_TAKE(arena, type, count) ((type *)arena_take(arena, sizeof(type) * (count)))
 

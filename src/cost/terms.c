@@ -127,7 +127,7 @@ static bool take_pairs(Terms *terms)
     size_t pairs = 0, kept = 0;
     for (size_t i = 0; i < terms->count; i++)
         pairs += is_pair(terms->cost, &terms->terms[i]);
-    if (pairs < 2 + terms->cost->units / 12)
+    if (pairs < 2 || pairs < terms->cost->units / 12)
         return true;
     terms->sources = calloc(pairs, sizeof *terms->sources);
     terms->targets = calloc(pairs, sizeof *terms->targets);

@@ -23,8 +23,9 @@ static double counting_work(const MomentLayout *layout)
 bool census_open(Census *census, const MomentLayout *layout, const Network *network, const float *centre,
                  size_t gap, Error *error)
 {
-    /* Spaced so that counting takes less than stepping, and oddly, to see both beats of a cycle of two. */
-    double spacing = fmax(2 * counting_work(layout) / workload_of(network).step, (double)gap / 4);
+    /* Spaced so that counting takes about as long as stepping, and oddly, to see both beats of a cycle of
+     * two. */
+    double spacing = fmax(counting_work(layout) / 2 / workload_of(network).step, (double)gap / 4);
     *census =
         (Census){*layout, centre, lanes_for(network, 1), gap, (size_t)ceil(spacing) | 1, chunk_for(layout), 1,
                  NULL,    0};

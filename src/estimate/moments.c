@@ -138,8 +138,9 @@ static size_t plan_round(Census *census, const Ensemble *ensemble, const Setting
     census->chunks = (size_t)ceil(fmax(fmin(chunks / TALLY_ENOUGH_BATCHES, longest), shortest));
     double batches =
         fmax(ceil(chunks / (double)census->chunks), census->tally->batches ? 2 : TALLY_ENOUGH_BATCHES);
-    return (size_t)fmax(
-        fmin(fmin(batches, 256), steps_left / ((double)census->chunks * chunk_steps + gap_steps)), 0);
+    return (size_t)fmax(fmin(fmin(batches, TALLY_ENOUGH_BATCHES),
+                             steps_left / ((double)census->chunks * chunk_steps + gap_steps)),
+                        0);
 }
 
 static RoundEnd sample(Census *census, Ensemble *ensemble, const Settings *settings, bool once,

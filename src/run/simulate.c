@@ -206,7 +206,7 @@ static bool report(const Simulation *simulation, const Mixing *mixing, size_t le
                                  (json_int_t)simulation->problem.model.units, "length",
                                  (json_int_t)simulation->done, "chains", (json_int_t)simulation->chains,
                                  "every", (json_int_t)simulation->every, "burn_in",
-                                 (json_int_t)(mixing->burn_in + lead), "steps", (json_int_t)steps,
+                                 (json_int_t)mixing->burn_in + (json_int_t)lead, "steps", (json_int_t)steps,
                                  "first_states", preview(simulation)),
                        error);
 }
@@ -224,7 +224,7 @@ static bool simulate(Simulation *simulation, const Settings *settings, Team *tea
                              error))
         return false;
     if (!(simulation->states =
-              malloc(simulation->chains * simulation->length * network->units * value_bytes(simulation))))
+              calloc(simulation->chains * simulation->length, network->units * value_bytes(simulation))))
         return fail_memory(error);
     Mixing mixing = {0};
     RoundEnd end = settings->burn_in < 0 ? mixing_run(&mixing, &simulation->ensemble, NULL, settings, error)

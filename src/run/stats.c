@@ -89,7 +89,7 @@ static bool add_arrays(const Statistics *statistics, const Bundle *model, Bundle
                  add_with_errors(statistics, "entropy_production", layout->entropy, SCALAR, arrays, error) &&
                  (layout->all_pairs || (bundle_copy_array(arrays, bundle_find(model, "source"), error) &&
                                         bundle_copy_array(arrays, bundle_find(model, "target"), error)));
-    for (size_t kind = 0; added && kind < layout->kinds; kind++)
+    for (size_t kind = 0; added && kind < layout->kinds && kind <= PAIR_REVERSED; kind++)
         added = add_with_errors(statistics, PAIR_NAMES[kind], moment_place(layout, kind),
                                 layout->all_pairs ? MATRIX(n, n) : VECTOR(layout->pairs), arrays, error);
     return added;
