@@ -31,9 +31,18 @@ static size_t find_column(const Row *header, const char *words, size_t from)
     return ABSENT;
 }
 
-bool names_edge_columns(const Row *row)
+bool names_edge_columns(const Table *table, const Row *row)
 {
-    return find_column(row, SOURCE_WORDS, 0) != ABSENT && find_column(row, TARGET_WORDS, 0) != ABSENT;
+    size_t source = find_column(row, SOURCE_WORDS, 0), target = find_column(row, TARGET_WORDS, 0);
+    /* As in "Weights from row to column". */
+    bool is_prose = table->separator == ' ' && !row->quoted && row->count > 3 && target > source + 1;
+    return source != ABSENT && target != ABSENT && !is_prose;
+}
+
+const Row *edge_header_in_comment(const Table *table)
+{
+    const Row *comment = &table->comment;
+    return comment->count == table->head->count && names_edge_columns(table, comment) ? comment : NULL;
 }
 
 /* The column with the usual name, or else the one with another of the words. */
@@ -92,7 +101,7 @@ static bool find_columns(const Table *table, const Row *header, const char *weig
 {
     size_t shift = header && has_row_names(table, header);
     *columns = (Columns){0, 1, 2, .most = header ? header->count + shift : table->head->count};
-    if (header && names_edge_columns(header)) {
+    if (header && names_edge_columns(table, header)) {
         if (!choose_column(header, "source", SOURCE_WORDS, &columns->source, error) ||
             !choose_column(header, "target", TARGET_WORDS, &columns->target, error) ||
             (!weight && !choose_column(header, "weight", WEIGHT_WORDS, &columns->weight, error)) ||
@@ -217,16 +226,14 @@ static bool check_two_columns(const Roster *roster, Edges edges, Error *error)
 
 bool read_edge_table(Table *table, bool has_header, Draft *draft, Error *error)
 {
-    const Row *header = names_edge_columns(&table->comment) && table->comment.count == table->head->count
-                            ? &table->comment
-                            : NULL;
+    const Row *header = edge_header_in_comment(table);
     Columns columns;
     if ((has_header && !table_next(table, &header, error)) ||
         !find_columns(table, header, draft->options->weight, &columns, error))
         return false;
     if (columns.weight == ABSENT)
         add_note(draft->notes, "No column gives weights, so each edge has weight 1.");
-    if (!header || !names_edge_columns(header))
+    if (!header || !names_edge_columns(table, header))
         add_note(draft->notes, "Read as a list of edges, each from its first column to its second.");
     draft->listed = true;
     bool is_bare = !header && columns.most == 2 && !draft->options->layout;

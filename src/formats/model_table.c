@@ -22,7 +22,7 @@ static bool pass_to_edge_header(Table *table)
     for (size_t i = 0; i < table->head_count && i < LONGEST_TITLE; i++) {
         const Row *row = &table->head[i];
         bool weighted = is_value(row_cell(row, 2));
-        if (!weighted && (!after_edge || row->after_gap) && names_edge_columns(row) &&
+        if (!weighted && (!after_edge || row->after_gap) && names_edge_columns(table, row) &&
             !(i + 1 < table->head_count && is_row_of_matrix(row, row + 1))) {
             table_skip(table, i);
             return true;
@@ -79,10 +79,10 @@ bool read_model_table(Table *table, Draft *draft, Error *error)
     const Row *first = table->head;
     bool more = table->head_count > 1, edge_header = false;
     for (size_t column = 0; more && column < 3; column++)
-        edge_header |= *row_cell(first, column) && !is_value(row_cell(first, column)) &&
+        edge_header |= !is_missing(row_cell(first, column)) && !is_value(row_cell(first, column)) &&
                        is_value(row_cell(first + 1, column)) && !is_value(row_cell(first, 2));
     Look look = look_at(table, more);
-    if (layout || names_edge_columns(&table->comment) || 2 * look.named_targets > look.rows)
+    if (layout || edge_header_in_comment(table) || 2 * look.named_targets > look.rows)
         return read_unnamed_edges(table, edge_header, draft, error);
 
     look = look_at(table, 0);

@@ -48,15 +48,29 @@ static bool has_header(const Table *table)
                                        (corner || *first->cells[0] == '0'));
 }
 
-/* A first column such as `time`, whose numbers only rise. */
-static bool has_index(const Table *table)
+static bool is_state(const char *cell)
 {
+    double number = 0;
+    return is_truth_value(cell) || (number_parse(cell, &number, NULL) && (number == 0 || fabs(number) == 1));
+}
+
+/* A first column whose numbers only rise, under a name such as `time` or beside nothing but states. */
+static bool has_index(const Table *table, bool header, const DataOptions *options)
+{
+    enum { MORE_THAN_STATES = 4 };
+    const Row *first = table->head;
+    bool states = !options->labels && !options->inputs && table->head_count - header >= MORE_THAN_STATES;
+    for (size_t column = 0; header && column < first->count; column++)
+        states = states && !is_label_heading(first->cells[column]);
     double last = -INFINITY, number = 0;
-    for (size_t i = 1; i < table->head_count; i++, last = number)
-        if (!number_parse(table->head[i].cells[0], &number, NULL) || number <= last)
+    for (const Row *row = first + header; row < first + table->head_count; row++, last = number) {
+        if (row->count < 2 || !number_parse(row->cells[0], &number, NULL) || number <= last)
             return false;
-    return table->head_count > 3 &&
-           is_one_of(table->head->cells[0], "time t step bin frame trial sample id index row unnamed0");
+        for (size_t column = 1; column < row->count; column++)
+            states = states && is_state(row->cells[column]);
+    }
+    return states || (header && table->head_count > 3 &&
+                      is_one_of(first->cells[0], "time t step bin frame trial sample id index row unnamed0"));
 }
 
 /* The cell of a row that has its label. */
@@ -135,14 +149,14 @@ static bool read_rows(Grid *grid, size_t labels, Samples *samples, Buffer *value
 static bool read_grid(Table *table, Samples *samples, Buffer *values, Shape *shape, Error *error)
 {
     Grid grid;
-    bool header = has_header(table), indexed = header && has_index(table);
+    bool header = has_header(table), indexed = has_index(table, header, samples->options);
     if (!grid_open(&grid, table, header, indexed, error))
         return false;
     size_t labels = find_labels(&grid, samples->options->labels);
     if (labels != NO_COLUMN)
         add_note(samples->notes, "The labels are from column %zu.", table->margin + labels + 1);
-    if (grid.first && labels && header && *grid.header->cells[0] && grid.header->count > grid.columns)
-        add_note(samples->notes, "The column '%s' names the rows.", grid.header->cells[0]);
+    if (grid.first && labels)
+        add_note(samples->notes, "The first column is taken to name the rows.");
     LabelList list = {0};
     bool read = name_columns(&grid, labels, samples, error) &&
                 read_rows(&grid, labels, samples, values, &list, error);

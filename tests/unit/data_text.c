@@ -39,6 +39,8 @@ Test(data_text, row_names_are_not_units)
     expect(",a,b\n0,0,1\n1,1,1\n2,0,0\n", PLAIN, WANTED);
     expect("\"a\" \"b\"\n\"1\" 0 1\n\"2\" 1 1\n\"3\" 0 0\n", PLAIN, WANTED);
     expect("Session 2\n\ntime;a;b\n0,5;0;1\n1;1;1\n1,5;0;0\n", PLAIN, WANTED);
+    expect("ms,a\n0,1\n20,0\n40,0\n60,1\n", PLAIN, "01 a: 1; 0; 0; 1");
+    expect("0 1\n20 0\n40 0\n60 1\n", PLAIN, "01: 1; 0; 0; 1");
     expect("case,a,b\nfirst,0,1\nsecond,1,1\nthird,0,0\n", PLAIN, WANTED);
     expect("0,1,2\n0,1,1\n1,1,0\n0,0,0\n1,0,0\n", PLAIN, "01: 0 1 1; 1 1 0; 0 0 0; 1 0 0");
 }

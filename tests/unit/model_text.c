@@ -74,6 +74,8 @@ Test(model_text, a_named_matrix_means_the_same_however_it_was_saved)
         "\ta\tNA\tc\na\tTRUE\tFALSE\t2.5\nNA\t3\t0\t0\nc\t0\t-4\t0\n",
         "     a  NA    c\na    1   0  2.5\nNA   3   0    0\nc    0  -4    0\n",
         "Table 1: weights,,,\n,,,\n,a,NA,c,\na,1,0,2.5,\nNA,3,0,0,\nc,0,-4,0,\n,,,,\n",
+        "# from row to\na,NA,c\n1,0,2.5\n3,0,0\n0,-4,0\n",
+        "Weights from row to column\na NA c\n1 0 2.5\n3 0 0\n0 -4 0\n",
         "Weights of the whole small network\na NA c\n1 0 2.5\n3 0 0\n0 -4 0\n",
     };
     for (size_t i = 0; i < COUNT(FILES); i++) {
@@ -171,6 +173,7 @@ Test(model_text, flags_shape_the_model)
     expect("0 0.5\n0 0\n", (ModelOptions){.undirected = true, .sparse = true}, "!symmetric");
     expect("3 0.5\n0.5 0\n", (ModelOptions){.undirected = true, .sparse = true, .scale = "2", .bias = "-1"},
            "x0-x0 6, x1-x0 1 | x0 -1, x1 -1");
+    expect("a,b,NA\nb,c,1\n", undirected, "!line 1, column 3: the value is missing");
     expect("a,b,1\n", (ModelOptions){.beta = "warm"}, "!--beta");
 }
 
