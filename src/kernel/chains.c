@@ -17,11 +17,11 @@ Workload workload_of(const Network *network)
 
 size_t lanes_for(const Network *network, size_t arrays)
 {
-    /* A dense product wants every lane, to share its tables. A sparse one wants to stay in the cache. */
-    const size_t cache_floats = 1 << 18;
-    if (network->dense || network->units * arrays * LANES_MAX <= cache_floats / 8)
+    /* More lanes share the work on each weight. A sparse network gains little past 64, and a huge one must
+     * mind its memory. */
+    if (network->dense || network->units * (arrays ? arrays : 1) <= 128)
         return LANES_MAX;
-    return network->units * arrays * 4 * LANES_MIN <= cache_floats ? 4 * LANES_MIN : LANES_MIN;
+    return network->units * arrays <= 1 << 16 ? 4 * LANES_MIN : LANES_MIN;
 }
 
 Chains chains_take(Arena *arena, const Network *network, size_t lanes)

@@ -51,7 +51,7 @@ static bool read_sizes(Simulation *simulation, const json_t *request, const Sett
     simulation->length = (size_t)length;
     simulation->chains = (size_t)chains;
     simulation->every = (size_t)every;
-    for (simulation->lanes = lanes_for(network, 1);
+    for (simulation->lanes = lanes_for(network, 0);
          simulation->lanes >= 2 * (size_t)chains && simulation->lanes > LANES_MIN;)
         simulation->lanes /= 2;
     simulation->slices = (simulation->chains + simulation->lanes - 1) / simulation->lanes;

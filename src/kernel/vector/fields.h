@@ -34,7 +34,7 @@ INLINE Floats resting_field(const Block *block, size_t unit, size_t lane)
 INLINE void sparse_strip(const Block *block, const Bits *state, size_t unit, size_t lane, size_t vectors,
                          float *fields)
 {
-    const Network *network = network_to_step(block->network);
+    const Network *network = block->network;
     Floats field[STRIP];
     for (size_t v = 0; v < vectors; v++)
         field[v] = resting_field(block, unit, lane + v * WIDTH);
@@ -57,14 +57,26 @@ INLINE void sparse_fields(const Block *block, const Bits *state, size_t unit, fl
         sparse_strip(block, state, unit, lane, LANES_MIN / WIDTH, fields);
 }
 
+/* The usual numbers of lanes come as constants, which cuts the work around a unit's few edges. */
+INLINE void sparse_tile(Block block, size_t lanes, const Bits *state, size_t first, size_t count, float *tile)
+{
+    block.lanes = lanes;
+    for (size_t row = 0; row < count; row++)
+        sparse_fields(&block, state, first + row, tile + row * lanes);
+}
+
 static void tile_fields(const Block *shared, const Bits *state, size_t first, size_t count, float *tile)
 {
     /* Copies, which the compiler knows that no store changes. */
     const Network network = *network_to_step(shared->network);
     const Block block = {&network, shared->lanes, shared->drive, shared->words};
     if (!network.dense) {
-        for (size_t row = 0; row < count; row++)
-            sparse_fields(&block, state, first + row, tile + row * block.lanes);
+        if (block.lanes == LANES_MIN)
+            sparse_tile(block, LANES_MIN, state, first, count, tile);
+        else if (block.lanes == 4 * LANES_MIN)
+            sparse_tile(block, 4 * LANES_MIN, state, first, count, tile);
+        else
+            sparse_tile(block, block.lanes, state, first, count, tile);
         return;
     }
     for (size_t row = 0; row < count; row++)

@@ -143,10 +143,11 @@ static void restep(const Block *block, const Restep *shared)
 {
     _Alignas(64) float field[LANES_MAX];
     const Restep redo = *shared;
+    const Block sparse = {network_to_step(block->network), block->lanes, block->drive, NULL};
     size_t lanes = block->lanes;
     for (size_t row = 0; row < redo.count; row++) {
         size_t unit = redo.units[row];
-        sparse_fields(block, redo.from, unit, field);
+        sparse_fields(&sparse, redo.from, unit, field);
         fill_tilts(field, lanes, field);
         for (size_t lane = 0, place = unit * lanes; lane < lanes; lane += WIDTH, place += WIDTH) {
             Floats tilt = load(field + lane), known = load(redo.tilts + place);
