@@ -11,6 +11,8 @@
 static const double FLUSH_SECONDS = 0.2;
 /* A job with a large state writes it less often. */
 static const double CHECKPOINT_SECONDS = 2, CHECKPOINT_BYTES_A_SECOND = 1e6;
+/* After a crash, a job soon shows that it is getting somewhere, and so clears its name. */
+static const double SOONER_SECONDS = 0.5;
 
 static bool run(Team *team, const Round *round, size_t *merged, Error *error)
 {
@@ -128,7 +130,7 @@ static bool checkpoint_due(Team *team)
     Runner *runner = (Runner *)team;
     double now = clock_seconds();
     if (!runner->next_checkpoint)
-        runner->next_checkpoint = now + CHECKPOINT_SECONDS;
+        runner->next_checkpoint = now + (runner->job->record.crashes ? SOONER_SECONDS : CHECKPOINT_SECONDS);
     return runner->job->record.kept && !runner->points_lost &&
            (now > runner->next_checkpoint || !carry_on(team));
 }

@@ -68,7 +68,7 @@ bool schema_update(Db *db, const char *path, Error *error)
         sqlite3_db_config(db_handle(db), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
         return false;
     }
-    return (version || db_script(db, "PRAGMA auto_vacuum = INCREMENTAL", error)) &&
+    return (version || db_script(db, "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL", error)) &&
            db_script(db,
                      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;"
                      "PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = FAST",
