@@ -5,6 +5,7 @@
 #include "server/common/log.h"
 #include "server/common/machine.h"
 #include "server/jobs/crew.h"
+#include "server/web/web.h"
 #include "src/kernel/kernel.h"
 
 #include <errno.h>
@@ -26,6 +27,8 @@ typedef struct {
     Budget budget;
     Threads *threads;
     Api api;
+    Metrics metrics;
+    Web *web;
     uv_loop_t loop;
     Rpc *rpc; /* NULL once it has been told to stop */
     uv_async_t stop;
@@ -88,6 +91,19 @@ static bool listen_to_network(Daemon *daemon, const NetworkSettings *network, Er
     return true;
 }
 
+/* A machine with no loopback can do without a dashboard that nobody asked for. */
+static bool open_dashboard(Daemon *daemon, const char *address, Error *error)
+{
+    rpc_observe(daemon->rpc, metrics_count_call, &daemon->metrics);
+    if (address && !strcmp(address, "off"))
+        return true;
+    if ((daemon->web = web_open(address, daemon->home, &daemon->api, &daemon->metrics, error)))
+        daemon->api.dashboard = web_url(daemon->web);
+    else if (!address)
+        log_event("%s", error->message);
+    return daemon->web || !address;
+}
+
 /* The Unix socket comes last: a client that can connect to it has a daemon that has started. */
 static bool start(Daemon *daemon, const DaemonSettings *settings, Error *error)
 {
@@ -104,6 +120,7 @@ static bool start(Daemon *daemon, const DaemonSettings *settings, Error *error)
         !(daemon->rpc = rpc_open(&daemon->loop, daemon->threads, API_METHODS, api, error)) ||
         !listen_to_network(daemon, &settings->network, error) || !open_store(daemon, error) ||
         !(api->jobs = jobs_open(api->store, daemon->threads, api->settings, error)) ||
+        !open_dashboard(daemon, settings->http, error) ||
         (settings->socket_group && !admit_group(daemon->home, settings->socket_group, &group, error)) ||
         !rpc_listen_unix(daemon->rpc, socket, group, error))
         return false;
@@ -135,7 +152,9 @@ static void on_signal(uv_signal_t *handle, int number)
 
 static void on_tick(uv_timer_t *ticker)
 {
-    jobs_tick(((Daemon *)ticker->loop->data)->api.jobs);
+    Daemon *daemon = ticker->loop->data;
+    jobs_tick(daemon->api.jobs);
+    metrics_tick(&daemon->metrics, daemon->api.jobs);
 }
 
 static void release(uv_handle_t *handle, void *context)
@@ -168,7 +187,7 @@ static bool open_handles(Daemon *daemon, Error *error)
 
 bool daemon_serve(const DaemonSettings *settings, Error *error)
 {
-    Daemon daemon = {.lock = -1};
+    Daemon daemon = {.lock = -1, .metrics.lock = PTHREAD_MUTEX_INITIALIZER};
     json_watch_memory();
     int problem = uv_loop_init(&daemon.loop);
     if (problem)
@@ -181,6 +200,7 @@ bool daemon_serve(const DaemonSettings *settings, Error *error)
         begin_stopping(&daemon);
     uv_run(&daemon.loop, UV_RUN_DEFAULT);
 
+    web_close(daemon.web);
     jobs_close(daemon.api.jobs);
     threads_close(daemon.threads);
     store_close(daemon.api.store);

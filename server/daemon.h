@@ -9,6 +9,7 @@ typedef struct {
     const char *home;
     int threads, memory_mb;
     const char *socket_group;
+    const char *http; /* HOST:PORT or "off" */
     NetworkSettings network;
     ClusterSettings cluster;
 } DaemonSettings;

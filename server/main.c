@@ -53,6 +53,8 @@ int main(int count, const char **arguments)
          "N"},
         {"socket-group", 0, POPT_ARG_STRING, &settings.socket_group, 0, "Let this group use the socket",
          "GROUP"},
+        {"http", 0, POPT_ARG_STRING, &settings.http, 0,
+         "The dashboard and /metrics, on loopback, or off (default: a free port)", "HOST:PORT"},
         {"listen", 0, POPT_ARG_STRING, &settings.network.address, 0, "Also serve gRPC on the network",
          "HOST:PORT"},
         {"token-file", 0, POPT_ARG_STRING, &settings.network.token_file, 0,

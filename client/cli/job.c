@@ -1,5 +1,6 @@
 #include "client/cli/job.h"
 
+#include "client/cli/curves.h"
 #include "client/cli/print.h"
 #include "client/cli/progress.h"
 #include "proto/wire/message.h"
@@ -247,6 +248,18 @@ static void print_fate(Invocation *call, int64_t id)
     little_free(job);
 }
 
+/* A training that ended with no result still has its curves. */
+static void salvage_curves(Invocation *call, int64_t id, const char *path)
+{
+    Error error;
+    Little__V1__Job *job = job_call(call, "GetJob", id, &error);
+    if (job && !strcmp(job->kind, "train") &&
+        (!strcmp(job->state, "cancelled") || !strcmp(job->state, "failed")))
+        note("%s", curves_write(call->client, id, path, &error) ? "The curves were written as far as they go."
+                                                                : error.message);
+    little_free(job);
+}
+
 bool job_show_result(Invocation *call, int64_t job, Error *error)
 {
     LittleResult result = {0};
@@ -260,8 +273,12 @@ bool job_show_result(Invocation *call, int64_t job, Error *error)
     if (shown) {
         shown = write_result(call, command, &result, error); /* first, since a closed pipe ends the program */
         print_result(call, command, &result);
-    } else if (call->json && call->client)
-        print_fate(call, job);
+    } else if (call->client) {
+        if (option_given(call, "out"))
+            salvage_curves(call, job, option_text(call, "out"));
+        if (call->json)
+            print_fate(call, job);
+    }
     little_result_free(&result);
     return shown;
 }

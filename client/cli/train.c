@@ -1,3 +1,4 @@
+#include "client/cli/curves.h"
 #include "client/cli/job.h"
 #include "client/cli/print.h"
 
@@ -124,6 +125,11 @@ static void print(const LittleResult *result)
         json_integer_value(json_object_get(summary, "seed")));
 }
 
+static bool write_curves(Invocation *call, const LittleResult *result, const char *path, Error *error)
+{
+    return curves_write(call->client, result->head->job->job, path, error);
+}
+
 const Command TRAIN = {
     .name = "train",
     .arguments = "MODEL",
@@ -132,7 +138,7 @@ const Command TRAIN = {
         "Takes one task, and saves the result as a new model that names its parent and its job. The "
         "defaults need no tuning. The final objective comes from fresh samples. A run that diverges or "
         "freezes stops, saves its last good model, says why and exits with 3. After a cancel, `job "
-        "resume` carries on.",
+        "resume` carries on. --out writes the curves.",
     .example = "little train net --minimize sum --only bias --penalty 1 --save calmer\n"
                "little train blank --series spikes --save fitted\n"
                "little train net --classify images --test held-out --save reader",
@@ -140,4 +146,5 @@ const Command TRAIN = {
     .run = job_command,
     .prepare = prepare,
     .print = print,
+    .write = write_curves,
 };

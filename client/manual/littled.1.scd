@@ -33,7 +33,8 @@ carry on at the next start.
 	Let this group's members open the socket, which otherwise only its owner can.
 
 *--http* _HOST_:_PORT_
-	The loopback address of the dashboard and of /metrics.
+	The loopback address of the dashboard and of /metrics, or *off*. By default
+	they take a free port, and a new secret at each start.
 
 *--listen* _HOST_:_PORT_
 	Serve gRPC over TCP too. This needs a token, and TLS anywhere but on loopback.
@@ -71,6 +72,9 @@ _little.db_
 
 _little.sock_
 	The socket.
+
+_little.secret_
+	The secret of the dashboard, with *--http*.
 
 _little.log_
 	The log of a daemon that *little* started.

@@ -10,6 +10,8 @@
 #define HOME_SOCKET "little.sock"
 #define HOME_STORE "little.db"
 #define HOME_LOG "little.log"
+/* The dashboard's, with --http. */
+#define HOME_SECRET "little.secret"
 /* A running daemon holds an exclusive flock on this. */
 #define HOME_LOCK "little.lock"
 

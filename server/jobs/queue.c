@@ -17,6 +17,7 @@ Job *job_new(Jobs *jobs, const JobRecord *record, Inputs *inputs, Error *error)
         return NULL;
     }
     *job = (Job){.jobs = jobs, .deadline = INFINITY, .record = *record, .inputs = inputs, .stored = !inputs};
+    job->steps_counted = record->steps;
     job->tried = inputs && cluster_is_wanted(inputs->request); /* ranks are too dear to start on trial */
     return job;
 }
@@ -130,7 +131,9 @@ Stop queue_leave(Job *job)
 
 void queue_count_steps(Job *job, uint64_t steps)
 {
-    job->jobs->steps += steps > job->record.steps ? steps - job->record.steps : 0;
+    /* A job that starts a part afresh reports fewer than before. */
+    job->jobs->steps += steps - MIN(steps, job->steps_counted);
+    job->steps_counted = MAX(steps, job->steps_counted);
     job->record.steps = steps;
 }
 

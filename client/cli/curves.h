@@ -1,0 +1,11 @@
+/* A training's curves, from the daemon. */
+#pragma once
+
+#include "client/cli/command.h"
+#include "src/base/curves.h"
+
+/* A stream of JobEvents, from the first point on. */
+LittleStream *curves_ask(LittleClient *client, int64_t job, Error *error);
+CurvePoint curve_point_of(const Little__V1__CurvePoint *point);
+/* Every point of a job that has ended, as .csv or .npz. */
+bool curves_write(LittleClient *client, int64_t job, const char *path, Error *error);

@@ -1,0 +1,17 @@
+/* What the two forms of `little watch` share. */
+#pragma once
+
+#include "client/cli/command.h"
+#include "client/cli/screen.h"
+
+/* Each fails with ERROR_STOPPED once the client is interrupted, which makes `interrupted` readable. The first
+ * also ends with its job. */
+bool watch_one(Invocation *call, int64_t job, Error *error);
+bool watch_all(Invocation *call, int interrupted, Error *error);
+
+bool job_is_active(const Little__V1__Job *job);
+Ink job_ink(const Little__V1__Job *job);
+/* Empty when it cannot be told yet. */
+ShortText job_time_left(const Little__V1__Job *job);
+/* One plain line, for a pipe. */
+void job_say_state(const Little__V1__Job *job);

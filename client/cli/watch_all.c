@@ -1,0 +1,183 @@
+/* `little watch` with no ID. */
+#include "client/cli/job.h"
+#include "client/cli/watch.h"
+
+#include <math.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { LISTED_JOBS = 100, LOOKS_A_SECOND = 5, MODEL_COLUMNS = 22 };
+
+typedef struct {
+    Little__V1__Status *status;
+    Little__V1__JobList *active, *newest;
+} Snapshot;
+
+static bool fetch(Snapshot *now, Invocation *call, Error *error)
+{
+    static const Little__V1__Empty NOTHING = LITTLE__V1__EMPTY__INIT;
+    Little__V1__JobListQuery newest = LITTLE__V1__JOB_LIST_QUERY__INIT;
+    newest.page_size = LISTED_JOBS;
+    Little__V1__JobListQuery active = newest;
+    active.active = true;
+    return (now->status = call_daemon(call, "GetStatus", &NOTHING, error)) &&
+           (now->active = call_daemon(call, "ListJobs", &active, error)) &&
+           (now->newest = call_daemon(call, "ListJobs", &newest, error));
+}
+
+static void snapshot_free(Snapshot *snapshot)
+{
+    little_free(snapshot->status);
+    little_free(snapshot->active);
+    little_free(snapshot->newest);
+}
+
+static const Little__V1__Job *find(const Little__V1__JobList *list, int64_t job)
+{
+    for (size_t i = 0; list && i < list->n_jobs; i++)
+        if (list->jobs[i]->job == job)
+            return list->jobs[i];
+    return NULL;
+}
+
+/* The terminal */
+
+typedef enum { ID, KIND, MODEL, STATE, BAR, DONE, LEFT, TIME, SPEED, COLUMNS } Column;
+
+/* A column shows on a screen at least `from` wide. */
+static const struct {
+    const char *heading;
+    int width;
+    size_t from;
+} LAYOUT[COLUMNS] = {
+    {"JOB", -5, 0},  {"KIND", 8, 0},    {"MODEL", 14, 48}, {"STATE", 9, 0},      {"", 12, 100},
+    {"DONE", -4, 0}, {"LEFT", -11, 62}, {"TIME", -11, 76}, {"STEPS/S", -12, 90},
+};
+
+static int width_of(const Screen *screen, Column column)
+{
+    size_t spare = screen->width - MIN(screen->width, 104);
+    return LAYOUT[column].width + (column == MODEL ? (int)MIN(spare, MODEL_COLUMNS) : 0);
+}
+
+static void put_job(Screen *screen, const Little__V1__Job *job)
+{
+    bool running = !strcmp(job->state, "running"), started = job->seconds > 0;
+    char id[24], done[24] = "";
+    snprintf(id, sizeof id, "%lld", (long long)job->job);
+    if (running)
+        snprintf(done, sizeof done, "%.0f%%", floor(100 * job->progress));
+    ShortText left = job_time_left(job), time = duration_text(job->seconds),
+              speed = count_text((double)job->steps / job->seconds);
+    const char *cells[COLUMNS] = {id,
+                                  job->kind,
+                                  job->model,
+                                  job->state,
+                                  "",
+                                  done,
+                                  left.text,
+                                  started ? time.text : "",
+                                  started ? speed.text : ""};
+    for (Column column = 0; column < COLUMNS; column++) {
+        if (screen->width < LAYOUT[column].from)
+            continue;
+        if (column == BAR && running) {
+            screen_bar(screen, INK_BLUE, job->progress, (size_t)LAYOUT[BAR].width);
+            screen_move(screen, screen->column + 2);
+        } else {
+            screen_cell(screen, column == STATE ? job_ink(job) : INK_PLAIN, width_of(screen, column),
+                        cells[column]);
+        }
+    }
+    screen_end_line(screen);
+}
+
+static bool draw(Screen *screen, const Snapshot *now, Error *error)
+{
+    const Little__V1__Status *status = now->status;
+    if (!screen_begin(screen, error))
+        return false;
+    screen_put(screen, INK_BOLD, "%lld running, %lld queued", (long long)status->running,
+               (long long)status->queued);
+    screen_put(screen, INK_DIM, "   %d threads, %s   memory %.0f of %.0f MB   store %.1f MB", status->threads,
+               status->kernel, (double)status->memory_used / 0x1p20, (double)status->memory_limit / 0x1p20,
+               (double)status->store_bytes / 0x1p20);
+    screen_end_line(screen);
+    screen_end_line(screen);
+    for (Column column = 0; now->newest->n_jobs && column < COLUMNS; column++)
+        if (screen->width >= LAYOUT[column].from)
+            screen_cell(screen, INK_DIM, width_of(screen, column), LAYOUT[column].heading);
+    if (!now->newest->n_jobs)
+        screen_put(screen, INK_PLAIN, "No jobs yet. Those that grad or train starts will appear here.");
+    screen_end_line(screen);
+    for (int queued = 0; queued < 2; queued++)
+        for (size_t i = 0; i < now->active->n_jobs; i++)
+            if (!strcmp(now->active->jobs[i]->state, queued ? "queued" : "running"))
+                put_job(screen, now->active->jobs[i]);
+    for (size_t i = 0; i < now->newest->n_jobs && screen->row < screen->height; i++)
+        if (!find(now->active, now->newest->jobs[i]->job))
+            put_job(screen, now->newest->jobs[i]);
+    return screen_show(screen, error);
+}
+
+/* A pipe */
+
+static void say_if_changed(const Invocation *call, const Little__V1__Job *job, const Snapshot *before)
+{
+    const Little__V1__Job *was = find(before->newest, job->job) ?: find(before->active, job->job);
+    if (was && !strcmp(was->state, job->state) && floor(100 * was->progress) == floor(100 * job->progress))
+        return;
+    if (!call->json) {
+        job_say_state(job);
+        return;
+    }
+    json_t *line = job_json(job);
+    print_json(line);
+    json_decref(line);
+}
+
+/* A job that was active has ended out of sight when so many have come since that neither list has it. */
+static void say_changes(Invocation *call, const Snapshot *now, const Snapshot *before)
+{
+    for (size_t i = before->active ? before->active->n_jobs : 0; i--;) {
+        int64_t id = before->active->jobs[i]->job;
+        Little__V1__Job *job =
+            find(now->newest, id) || find(now->active, id) ? NULL : job_call(call, "GetJob", id, &(Error){0});
+        if (job)
+            say_if_changed(call, job, before);
+        little_free(job);
+    }
+    for (size_t i = now->active->n_jobs; i--;)
+        if (!find(now->newest, now->active->jobs[i]->job))
+            say_if_changed(call, now->active->jobs[i], before);
+    for (size_t i = now->newest->n_jobs; i--;)
+        say_if_changed(call, now->newest->jobs[i], before);
+    fflush(stdout);
+}
+
+/* For a second, or until the screen, if there is one, changes size. */
+static void rest(const Screen *screen, int interrupted)
+{
+    for (int look = 0; look < LOOKS_A_SECOND && !(screen && screen_resized(screen)); look++)
+        poll(&(struct pollfd){interrupted, POLLIN, 0}, 1, 1000 / LOOKS_A_SECOND);
+}
+
+bool watch_all(Invocation *call, int interrupted, Error *error)
+{
+    Screen screen;
+    Snapshot before = {0};
+    bool on_screen = screen_open(&screen) && !call->json;
+    for (bool sound = true; sound;) {
+        Snapshot now = {0};
+        sound = fetch(&now, call, error) && (!on_screen || draw(&screen, &now, error));
+        if (sound && !on_screen)
+            say_changes(call, &now, &before);
+        snapshot_free(&before);
+        before = now;
+        if (sound)
+            rest(on_screen ? &screen : NULL, interrupted);
+    }
+    snapshot_free(&before);
+    return false;
+}

@@ -1,0 +1,292 @@
+/* `little watch ID`. */
+#include "client/cli/curves.h"
+#include "client/cli/job.h"
+#include "client/cli/plot.h"
+#include "client/cli/watch.h"
+#include "proto/wire/message.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { LEAST_PANEL_LINES = 8, LEAST_PANEL_COLUMNS = 46, MOST_PANELS = 4 };
+static const double FRAME_SECONDS = 0.5, LINE_SECONDS = 1, LOOK_SECONDS = 0.2;
+
+typedef struct {
+    Little__V1__JobEvent *event; /* the latest */
+    Curves curves;               /* a job that does not train has its error as the objective */
+    CurvePoint last;
+    double test_accuracy;
+    double next_frame, next_line;
+    bool changed, last_said;
+    Screen screen;
+    double x[2 * CURVE_BUCKETS], y[2 * CURVE_BUCKETS];
+} Watch;
+
+static bool trains(const Watch *watch)
+{
+    return !strcmp(watch->event->job->kind, "train");
+}
+
+/* The terminal */
+
+typedef struct {
+    const char *title;
+    Curve curve;
+    bool logarithmic;
+} Panel;
+
+static const Panel TRAINING_PANELS[MOST_PANELS] = {
+    {"objective", CURVE_OBJECTIVE, false},
+    {"test accuracy", CURVE_TEST_ACCURACY, false},
+    {"signal to noise", CURVE_SIGNAL_TO_NOISE, false},
+    {"gradient norm (log)", CURVE_GRADIENT_NORM, true},
+};
+static const Panel ERROR_PANEL = {"relative error (log) against seconds", CURVE_OBJECTIVE, true};
+
+/* The line runs through both extremes of each bucket. */
+static Plot plot_of(Watch *watch, const Panel *panel)
+{
+    Plot plot = {.title = panel->title, .x = watch->x, .y = watch->y, .logarithmic = panel->logarithmic};
+    for (size_t i = 0; i < curves_bucket_count(&watch->curves); i++) {
+        const Bucket *bucket = &watch->curves.buckets[i];
+        Spread spread = bucket->curves[panel->curve];
+        if (!spread.count || (panel->logarithmic && spread.high <= 0))
+            continue;
+        watch->x[plot.count] = watch->x[plot.count + 1] =
+            trains(watch) ? bucket->iteration : round(10 * bucket->seconds) / 10;
+        watch->y[plot.count++] = spread.high;
+        if (spread.low < spread.high)
+            watch->y[plot.count++] = spread.low;
+    }
+    return plot;
+}
+
+/* The first line is the title. In the others, the curve starts at the first Braille pattern. */
+static void put_plot_line(Screen *screen, const char *line, bool first)
+{
+    const char *dots = line;
+    while (*dots && !(*dots == '\xe2' && (dots[1] & 0xfc) == 0xa0))
+        dots++;
+    screen_put(screen, first ? INK_BOLD : INK_DIM, "%.*s", (int)(dots - line), line);
+    screen_put(screen, INK_BLUE, "%s", dots);
+}
+
+static void put_panels(Watch *watch, const Panel *const *panels, size_t count, size_t height)
+{
+    Screen *screen = &watch->screen;
+    size_t width = screen->width / count, size;
+    char *texts[MOST_PANELS] = {0}, *rests[MOST_PANELS] = {0};
+    for (size_t i = 0; i < count; i++) {
+        Plot plot = plot_of(watch, panels[i]);
+        FILE *out = open_memstream(&texts[i], &size);
+        if (out) {
+            plot_draw(out, &plot, width - 1, height);
+            fclose(out);
+        }
+        rests[i] = texts[i];
+    }
+    for (size_t row = 0; row < height; row++) {
+        for (size_t i = 0; i < count; i++) {
+            screen_move(screen, i * width);
+            put_plot_line(screen, strsep(&rests[i], "\n") ?: "", !row);
+        }
+        screen_end_line(screen);
+    }
+    for (size_t i = 0; i < count; i++)
+        free(texts[i]);
+}
+
+/* As many as fit, the first of them on a row of its own when they do not pair off. */
+static void put_curves(Watch *watch)
+{
+    const Screen *screen = &watch->screen;
+    const Panel *panels[MOST_PANELS];
+    size_t count = 0, lines = screen->height - MIN(screen->height, screen->row);
+    for (size_t i = 0; i < (trains(watch) ? MOST_PANELS : 1); i++) {
+        panels[count] = trains(watch) ? &TRAINING_PANELS[i] : &ERROR_PANEL;
+        count += plot_of(watch, panels[count]).count > 1;
+    }
+    size_t across = screen->width >= 2 * (size_t)LEAST_PANEL_COLUMNS ? 2 : 1;
+    count = MIN(count, across * MAX(lines / LEAST_PANEL_LINES, 1));
+    if (lines < PLOT_LEAST_HEIGHT || screen->width <= PLOT_LEAST_WIDTH)
+        return;
+    for (size_t done = 0, rows = howmany(count, across); done < count;) {
+        size_t beside = (count - done) % across ?: across;
+        put_panels(watch, panels + done, beside, MIN(lines / rows, PLOT_MOST_HEIGHT));
+        done += beside;
+    }
+}
+
+/* Moves to the next line if it does not fit. */
+static void put_figure(Screen *screen, const char *label, const char *format, double value)
+{
+    char text[64];
+    if (!isfinite(value))
+        return;
+    snprintf(text, sizeof text, format, value);
+    if (screen->column && screen->column + strlen(label) + strlen(text) >= screen->width)
+        screen_end_line(screen);
+    screen_put(screen, INK_DIM, "%s ", label);
+    screen_put(screen, INK_BOLD, "%s   ", text);
+}
+
+static void put_figures(Watch *watch)
+{
+    Screen *screen = &watch->screen;
+    const Little__V1__Job *job = watch->event->job;
+    double speed = (double)job->steps / job->seconds;
+    if (trains(watch) && watch->curves.points) {
+        put_figure(screen, "iteration", "%.0f", (double)watch->last.iteration);
+        put_figure(screen, "objective", "%.5g", watch->last.objective);
+        put_figure(screen, "test accuracy", "%.2f%%", 100 * watch->test_accuracy);
+        put_figure(screen, "signal to noise", "%.3g", watch->last.signal_to_noise);
+    } else if (job->relative_error_given_case) {
+        put_figure(screen, "relative error", "%.3g%%", 100 * job->relative_error);
+    }
+    put_figure(screen, "steps/s", speed < 1e6 ? "%.0f" : "%.1fM", speed < 1e6 ? speed : speed / 1e6);
+    screen_end_line(screen);
+}
+
+static void put_head(Watch *watch)
+{
+    Screen *screen = &watch->screen;
+    const Little__V1__Job *job = watch->event->job;
+    ShortText left = job_time_left(job);
+    screen_put(screen, INK_BOLD, "Job %lld  %s ", (long long)job->job, job->kind);
+    screen_put(screen, INK_PLAIN, "%s%s%s  ", job->model, *job->saved ? " → " : "", job->saved);
+    screen_put(screen, job_ink(job), "%s", job->state);
+    screen_put(screen, INK_DIM, "  %s", job->phase);
+    screen_end_line(screen);
+    screen_bar(screen, job_ink(job), job->progress, MIN(screen->width / 3, 40));
+    screen_put(screen, INK_BOLD, " %.0f%%", floor(100 * job->progress));
+    screen_put(screen, INK_PLAIN, "  %s%s%s%s", duration_text(job->seconds).text,
+               *left.text ? " so far, " : "", left.text, *left.text ? " left" : "");
+    screen_end_line(screen);
+    put_figures(watch);
+    screen_end_line(screen);
+}
+
+static bool draw(Watch *watch, Error *error)
+{
+    watch->next_frame = clock_seconds() + FRAME_SECONDS;
+    watch->changed = false;
+    if (!screen_begin(&watch->screen, error))
+        return false;
+    put_head(watch);
+    put_curves(watch);
+    return screen_show(&watch->screen, error);
+}
+
+/* A pipe */
+
+static void say_point(Watch *watch)
+{
+    static const Curve SAID[] = {CURVE_OBJECTIVE, CURVE_GRADIENT_NORM, CURVE_SIGNAL_TO_NOISE,
+                                 CURVE_TEST_ACCURACY, CURVE_STEPS_PER_SECOND};
+    CurvePoint point = watch->last;
+    point.test_accuracy = watch->test_accuracy;
+    printf("iteration %llu  seconds %.2f", (unsigned long long)point.iteration, point.seconds);
+    for (size_t i = 0; i < sizeof SAID / sizeof *SAID; i++)
+        if (isfinite(curve_value(&point, SAID[i])))
+            printf("  %s %.5g", CURVE_NAMES[SAID[i]], curve_value(&point, SAID[i]));
+    putchar('\n');
+    watch->next_line = point.seconds + LINE_SECONDS;
+    watch->last_said = true;
+}
+
+static void say_state(Watch *watch)
+{
+    const Little__V1__Job *job = watch->event->job;
+    if (job_is_active(job) && clock_seconds() >= watch->next_frame) {
+        watch->next_frame = clock_seconds() + LINE_SECONDS * (trains(watch) ? 5 : 1);
+        job_say_state(job);
+    }
+}
+
+static void print_event(const Little__V1__JobEvent *event)
+{
+    json_t *line = message_to_json(&event->base, FIELDS_ALL);
+    json_object_set_new(line, "job", job_json(event->job));
+    print_json(line);
+    json_decref(line);
+}
+
+/* Following */
+
+typedef enum { AS_JSON, AS_LINES, ON_SCREEN } Manner;
+
+static void take(Watch *watch, Little__V1__JobEvent *event, Manner manner)
+{
+    const Little__V1__Job *job = event->job;
+    little_free(watch->event);
+    watch->event = event;
+    watch->changed = true;
+    for (size_t i = 0; i < event->n_points; i++) {
+        watch->last = curve_point_of(event->points[i]);
+        watch->last_said = false;
+        curves_add(&watch->curves, &watch->last);
+        if (isfinite(watch->last.test_accuracy))
+            watch->test_accuracy = watch->last.test_accuracy;
+        if (manner == AS_LINES && watch->last.seconds >= watch->next_line)
+            say_point(watch);
+    }
+    if (!trains(watch) && job->relative_error_given_case)
+        curves_add(&watch->curves, &(CurvePoint){.seconds = job->seconds, .objective = job->relative_error});
+    if (manner == AS_LINES)
+        say_state(watch);
+}
+
+static bool follow(Watch *watch, LittleStream *stream, Manner manner, Error *error)
+{
+    for (;;) {
+        if (little_stream_ready(stream, LOOK_SECONDS)) {
+            Little__V1__JobEvent *event = little_stream_receive(stream, error);
+            if (!event)
+                return !error->kind && (watch->event || fail(error, ERROR_FAILED, "the daemon sent nothing"));
+            take(watch, event, manner);
+            if (manner == AS_JSON)
+                print_event(event);
+            fflush(stdout);
+        }
+        if (manner == ON_SCREEN && watch->event &&
+            ((watch->changed && clock_seconds() >= watch->next_frame) || screen_resized(&watch->screen)) &&
+            !draw(watch, error))
+            return false;
+    }
+}
+
+static bool conclude(Invocation *call, Watch *watch, Manner manner, Error *error)
+{
+    const Little__V1__Job *job = watch->event->job;
+    LittleResult result = {0};
+    if (manner == ON_SCREEN && !draw(watch, error))
+        return false;
+    if (manner == AS_LINES && !watch->last_said)
+        say_point(watch);
+    if (manner == AS_LINES)
+        job_say_state(job);
+    bool succeeded = little_result(call->client, job->job, false, &result, error);
+    if (succeeded && json_is_false(json_object_get(result.summary, "converged")))
+        note("NOT CONVERGED: %s", text_at(result.summary, "reason"));
+    little_result_free(&result);
+    return succeeded;
+}
+
+bool watch_one(Invocation *call, int64_t job, Error *error)
+{
+    Watch *watch = calloc(1, sizeof *watch);
+    if (!watch)
+        return fail_memory(error);
+    watch->test_accuracy = NAN;
+    watch->last_said = true;
+    Manner manner = call->json ? AS_JSON : screen_open(&watch->screen) ? ON_SCREEN : AS_LINES;
+    LittleStream *stream = curves_ask(call->client, job, error);
+    bool followed = stream && follow(watch, stream, manner, error);
+    little_stream_close(stream);
+    followed = followed && conclude(call, watch, manner, error);
+    little_free(watch->event);
+    free(watch);
+    return followed;
+}

@@ -1,0 +1,40 @@
+// A gradient: its heat map, its most sensitive edges, and its table.
+import {ask, Refusal} from './daemon.js';
+import {card, el, notice, prose, table} from './dom.js';
+import {heatMapCard} from './heatmap.js';
+import {networkCard} from './network.js';
+import {gradientColumns, rankingCard} from './ranking.js';
+
+const DRAWN_EDGES = 20;
+
+/**
+ * A job that kept no arrays still has its largest entries.
+ * @param {HTMLElement} root
+ * @param {Record<string, any>} summary
+ */
+function showLargest(root, summary) {
+  /** @type {GradientRow[]} */
+  const rows = (summary.top || []).map((/** @type {any} */ row) =>
+    ({...row, parameter: row.weight, clear: row.stderr !== null && Math.abs(row.value) > 1.96 * row.stderr}));
+  if (!rows.length) return;
+  const largest = card('Largest gradients', [], table(gradientColumns(rows, false), rows));
+  root.append(
+    notice('', 'Only the largest entries were kept', prose('Set `keep` in the request to keep the whole gradient.')),
+    el('div', 'columns', networkCard(rows, false), largest));
+}
+
+/** @type {(root: HTMLElement, signal: AbortSignal, summary: Record<string, any>) => Promise<void>} */
+export async function showGradient(root, signal, summary) {
+  const job = summary.job;
+  try {
+    const [map, existing] =
+      await Promise.all([ask('heat-map', {job}, signal), ask('ranking', {job, existing: true}, signal)]);
+    const first = existing.matching ? existing : await ask('ranking', {job}, signal);
+    const network = networkCard(first.rows.slice(0, DRAWN_EDGES), first.undirected);
+    root.append(el('div', 'columns', heatMapCard(job, map, signal), network),
+      rankingCard(job, first, first === existing, signal));
+  } catch (error) {
+    if (!(error instanceof Refusal) || error.status !== 404) throw error;
+    showLargest(root, summary);
+  }
+}

@@ -1,0 +1,38 @@
+/* The data behind the page. A view answers one path with JSON of a bounded size, or fails with NULL. These
+ * paths serve the page alone; programs use gRPC. */
+#pragma once
+
+#include "server/web/metrics.h"
+
+#include <microhttpd.h>
+
+typedef struct {
+    const Api *api;
+    Metrics *metrics;
+    struct MHD_Connection *connection;
+    Claim claim; /* for the arrays that the view loads; released after it */
+} Request;
+
+typedef json_t *View(Request *request, Error *error);
+
+View view_jobs, view_models, view_job, view_model; /* listings.c */
+View view_curves;                                  /* curves.c */
+View view_heat_map, view_ranking;                  /* gradient.c */
+View view_pictures;                                /* pictures.c */
+
+/* request.c */
+
+/* "" when it is absent. */
+const char *query_text(const Request *request, const char *name);
+/* Leaves `number` alone when it is absent. */
+bool query_number(const Request *request, const char *name, size_t most, size_t *number, Error *error);
+/* The one that `job` names. */
+bool query_job(const Request *request, JobRecord *job, Error *error);
+/* As store_load, within the daemon's budget of memory. */
+bool view_load(Request *request, Role role, int64_t owner, Bundle *bundle, Error *error);
+bool view_load_model(Request *request, const char *reference, Bundle *bundle, Error *error);
+
+/* An array as base64, which is far quicker to write and read than JSON's numbers, and keeps NaN. */
+json_t *packed(const void *elements, size_t bytes);
+/* Passes an answer on, and reports NULL as a lack of memory. */
+json_t *answer_or_fail(json_t *answer, Error *error);
