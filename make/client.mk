@@ -11,11 +11,12 @@ $(BUILD)/little: $(call objects,client/cli) $(CLIENT_LIBRARIES)
 
 all: $(BUILD)/little
 
-# In a home of its own, so that it leaves nothing among the user's models.
+# Runs an example in a home of its own, so that it leaves nothing among the user's models.
+run_example = @home=$$(mktemp -d) && export LITTLE_HOME=$$home LITTLE_SERVER= PATH="$(abspath $(BUILD)):$$PATH" && \
+	trap 'little daemon stop >/dev/null; rm -r "$$home"' EXIT && trap 'exit 130' INT TERM && examples/$(1)/run.sh
+
 .PHONY: demo
 demo: all
-	@home=$$(mktemp -d) && export LITTLE_HOME=$$home LITTLE_SERVER= PATH="$(abspath $(BUILD)):$$PATH" && \
-	trap 'little daemon stop >/dev/null; rm -r "$$home"' EXIT && trap 'exit 130' INT TERM && \
-	examples/yeast/run.sh
+	$(call run_example,yeast)
 
 $(BUILD)/examples/%: override CPPFLAGS += -Iclient/lib

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { DEFAULT_LOOKS = 32, SHOWN_ROWS = 20 };
+enum { SHOWN_ROWS = 20 };
 
 typedef struct {
     Problem problem;
@@ -20,7 +20,7 @@ typedef struct {
 /* Close the setup whatever this returns. */
 static bool setup_open(Setup *setup, const JobInput *input, const Settings *settings, Error *error)
 {
-    int64_t looks = DEFAULT_LOOKS;
+    int64_t looks = PREDICT_LOOKS;
     *setup = (Setup){0};
     if (!request_integer(input->request, "looks", "--looks", 1, 1 << 20, &looks, error) ||
         !(input->data || fail(error, ERROR_INPUT, "the request names no data")))
@@ -40,7 +40,7 @@ static bool setup_open(Setup *setup, const JobInput *input, const Settings *sett
                      .network = &setup->problem.network,
                      .examples = &setup->examples,
                      .rows = setup->data.rows,
-                     .burn_in = settings->burn_in < 0 ? PREDICT_BURN_IN : (size_t)settings->burn_in,
+                     .burn_in = settings->burn_in < 0 ? setup->classifier.burn_in : (size_t)settings->burn_in,
                      .looks = (size_t)looks,
                      .seed = settings->seed,
                      .reports_progress = true};

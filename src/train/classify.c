@@ -6,11 +6,12 @@
 #include "src/train/classify/predict.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { DEFAULT_BATCH = 256, DEFAULT_EPOCHS = 30, LEAST_ITERATIONS = 2000, TESTS = 20, FINAL_ROWS = 1 << 14 };
+
+/* Linear response overstates how long a strong network remembers, so it is believed only up to here. */
+static const double SLOWEST_DECAY = 0.85;
 
 typedef struct {
     Classifier classifier;
@@ -40,10 +41,19 @@ static const Estimator *estimator_for(const Recipe *recipe)
     return recipe->sampling.linearised ? &LINEARISED : estimator_of(method, recipe->sampling.over_weights);
 }
 
+/* The steps after which a push to the units has faded to a tenth. */
+static size_t settling_steps(double decay)
+{
+    return (size_t)fmax(2, ceil(log(0.1) / log(fmin(decay, SLOWEST_DECAY))));
+}
+
 static Lesson lesson_for(const Training *training, const Classifying *own)
 {
     const Settings *settings = &training->recipe.sampling;
-    size_t horizon = settings->horizon > 0 ? (size_t)settings->horizon : 2;
+    size_t settling = settling_steps(own->kept.decay);
+    /* The residual already looks a step ahead. */
+    size_t horizon =
+        settings->horizon > 0 ? (size_t)settings->horizon : settling - (settings->control != CONTROL_OFF);
     return (Lesson){.recogniser = &own->recogniser,
                     .examples = &own->examples,
                     .parts = training->parameters.parts,
@@ -51,9 +61,16 @@ static Lesson lesson_for(const Training *training, const Classifying *own)
                     .position = training->iteration * training->recipe.batch,
                     .estimator = estimator_for(&training->recipe),
                     .sampling = {.samples = 1, .spacing = 1, .horizon = horizon},
-                    .burn_in = settings->burn_in >= 0 ? (size_t)fmax(1, (double)settings->burn_in) : 3,
+                    .burn_in = settings->burn_in >= 0 ? (size_t)fmax(1, (double)settings->burn_in) : settling,
                     .control_variate = settings->control != CONTROL_OFF,
-                    .pull_backs = 1};
+                    .pull_backs = settling - 1,
+                    .measures_decay = training->watched};
+}
+
+/* A prediction is made once, so it can afford to wait longer. */
+static size_t predicting_burn_in(const Training *training)
+{
+    return 2 * lesson_for(training, training->own).burn_in;
 }
 
 static Minibatch minibatch_for(const Training *training, const Lesson *lesson)
@@ -116,7 +133,7 @@ static bool plan(Training *training, Error *error)
     Recipe *recipe = &training->recipe;
     if (recipe->sampling.method == METHOD_EXACT || recipe->sampling.method == METHOD_ADJOINT)
         return fail(error, ERROR_INPUT, "--classify takes the estimator spmvd, mvd, score or linearised");
-    Classifying own = {0};
+    Classifying own = {.kept.decay = SLOWEST_DECAY}; /* which takes the most memory */
     bool fits = open_data(training, &own, error);
     if (fits) {
         recipe->batch = recipe->batch ? recipe->batch : DEFAULT_BATCH;
@@ -161,7 +178,7 @@ static RoundEnd evaluate(Training *training, const Examples *examples, size_t mo
                              .network = &training->problem->network,
                              .examples = examples,
                              .rows = examples->data->rows < most_rows ? examples->data->rows : most_rows,
-                             .burn_in = PREDICT_BURN_IN,
+                             .burn_in = predicting_burn_in(training),
                              .looks = PREDICT_LOOKS,
                              .seed = training_seed(training, purpose)};
     return prediction_run(&prediction, training->team, &own->marks, error);
@@ -183,11 +200,14 @@ static RoundEnd measure(Training *training, Reading *reading, Error *error)
     RoundEnd end = minibatch_run(training, &batch, own->totals, reading, error);
     if (end != ROUND_DONE)
         return end;
-    const RowSums *sums = own->totals;
-    own->kept.decay += 0.05 * (sqrt(sums->arrived / (sums->pushed + 1e-30)) - own->kept.decay);
     reading->horizon = (double)lesson.sampling.horizon;
+    if (!training->watched)
+        return ROUND_DONE;
+    const RowSums *sums = own->totals;
+    own->kept.decay =
+        sums->pushed > 0 ? pow(sums->arrived / sums->pushed, 0.5 / (double)(lesson.pull_backs + 1)) : 0;
     size_t due = TESTS * training->iteration / training->recipe.descent.iterations;
-    if (!training->test || !training->watched || due < own->kept.tests)
+    if (!training->test || due < own->kept.tests)
         return ROUND_DONE;
     own->kept.tests = due + 1;
     end = evaluate(training, &own->test, FINAL_ROWS, SEED_TEST, error);
@@ -199,6 +219,9 @@ static RoundEnd finish(Training *training, Estimate *objective, Error *error)
 {
     Classifying *own = training->own;
     weights_store(&own->recogniser.weights, &own->classifier);
+    if (!bundle_add_copy(training->bundle, "classifier_burn_in", ARRAY_I32, SCALAR,
+                         &(int32_t){(int32_t)predicting_burn_in(training)}, error))
+        return ROUND_FAILED;
     Lesson lesson = lesson_for(training, own);
     training_report_estimator(training, lesson.estimator->name, lesson.burn_in, lesson.sampling.horizon);
     RoundEnd end = evaluate(training, &own->examples, FINAL_ROWS, SEED_FINAL, error);

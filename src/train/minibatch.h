@@ -10,7 +10,7 @@ size_t shuffled_row(uint64_t seed, size_t rows, uint64_t position);
 typedef struct {
     double rows, cost, cost_squares, correct;
     double steps;
-    double pushed, arrived;  /* the squared sizes of a push to the units, and of what a step leaves of it */
+    double pushed, arrived;  /* the squared sizes of a push to the units, and of what is later left of it */
     double gradient_squares; /* of each slice's gradient */
 } RowSums;
 

@@ -10,13 +10,13 @@
 enum { FEWEST_SLICES = 4, MOST_SLICES = 32, MOST_BETWEEN_PILOTS = 50 };
 
 /* An iteration aims at this ratio of signal to noise, within this much work. */
-static const double WANTED_SIGNAL_TO_NOISE = 5, ITERATION_WORK = 4e7, SLICE_WORK = 2e6;
+static const double WANTED_SIGNAL_TO_NOISE = 5, ITERATION_WORK = 4e7, SLICE_WORK = 2e6, FINAL_WORK = 2e8;
 /* The budget that a pilot plans by, which bounds how long it waits for the chains to mix. */
 static const double PILOT_SECONDS = 30;
 
 /* What the last pilot found. Plain bytes, to be kept. */
 struct Tuning {
-    uint64_t next_pilot, slices, burn_in;
+    uint64_t next_pilot, slices, burn_in, first_burn_in;
     Method method;
     Plan plan; /* with no estimator */
     float lambda[];
@@ -92,6 +92,7 @@ static void adopt(Tracker *tracker, const Pilot *pilot, const Trial *trial)
     double slices = fmin(fmax(2 * floor(samples / (a_lane * lanes) / 2), FEWEST_SLICES), MOST_SLICES);
     tuning->slices = (uint64_t)slices;
     tuning->burn_in = pilot->mixing.burn_in;
+    tuning->first_burn_in = tuning->first_burn_in ? tuning->first_burn_in : tuning->burn_in;
     tuning->plan = trial->plan;
     tuning->plan.estimator = NULL;
     tuning->plan.sampling.samples = (size_t)ceil(fmax(samples / slices / lanes, batch ? 1 : efficient));
@@ -122,6 +123,13 @@ static void give_up_sampling(Tracker *tracker, const Pilot *pilot)
         (void)snprintf(training->reason, sizeof training->reason, "nothing was trained, since %s", why);
 }
 
+/* A network counts as frozen when it needs a burn-in both long and many times its first. */
+static double most_burn_in_steps(const Tracker *tracker)
+{
+    double first = (double)tracker->tuning->first_burn_in;
+    return first ? 2 * fmax(32 * first, 1 << 15) * (double)tracker->ensemble.chains : INFINITY;
+}
+
 static RoundEnd run_pilot(Tracker *tracker, Purpose purpose, Error *error)
 {
     Training *training = tracker->training;
@@ -130,14 +138,16 @@ static RoundEnd run_pilot(Tracker *tracker, Purpose purpose, Error *error)
     settings.seconds = isfinite(settings.seconds) ? settings.seconds : PILOT_SECONDS;
     /* It chooses an estimator by what the whole run until the next pilot will take. */
     settings.relative_error = 1 / (WANTED_SIGNAL_TO_NOISE * sqrt(MOST_BETWEEN_PILOTS));
+    settings.steps = most_burn_in_steps(tracker);
     Pilot pilot;
     Trial trial;
     RoundEnd end = pilot_open(&pilot, training->problem, &settings, training->team, error);
     if (end == ROUND_DONE && pilot.mixing.state != MIXING_DONE && settings.burn_in < 0) {
         give_up_sampling(tracker, &pilot);
     } else if (end == ROUND_DONE) {
-        end = settings.linearised ? pilot_try(&pilot, &LINEARISED, &trial, error)
-                                  : pilot_choose(&pilot, &trial, error);
+        settings.steps = INFINITY;
+        end = settings.linearised || purpose == SEED_FINAL ? pilot_try(&pilot, &LINEARISED, &trial, error)
+                                                           : pilot_choose(&pilot, &trial, error);
         if (end == ROUND_DONE)
             adopt(tracker, &pilot, &trial);
     }
@@ -196,7 +206,8 @@ static const Estimator *current_estimator(const Tracker *tracker)
     return settings->linearised ? &LINEARISED : estimator_of(tracker->tuning->method, settings->over_weights);
 }
 
-static RoundEnd sample(Tracker *tracker, size_t slices, Estimate *cost, Error *error)
+static RoundEnd sample(Tracker *tracker, const Estimator *estimator, size_t slices, Estimate *cost,
+                       Error *error)
 {
     Training *training = tracker->training;
     Tuning *tuning = tracker->tuning;
@@ -207,7 +218,7 @@ static RoundEnd sample(Tracker *tracker, size_t slices, Estimate *cost, Error *e
                         .lambda = tuning->lambda,
                         .end = slices,
                         .batches = &tracker->batches};
-    round.plan.estimator = current_estimator(tracker);
+    round.plan.estimator = estimator;
     if (round.plan.estimator->needs_out_edges && !network_list_out_edges(&training->problem->network, error))
         return ROUND_FAILED;
     batches_clear(&tracker->batches);
@@ -226,7 +237,8 @@ RoundEnd tracker_measure(Tracker *tracker, Reading *reading, Error *error)
     float *gradient = training->parameters.gradient;
     if (tracker_is_exact(tracker))
         return sum_exactly(tracker, &reading->objective, gradient, error);
-    RoundEnd end = sample(tracker, tracker->tuning->slices, &reading->objective, error);
+    RoundEnd end =
+        sample(tracker, current_estimator(tracker), tracker->tuning->slices, &reading->objective, error);
     if (end != ROUND_DONE)
         return end;
     for (size_t i = 0; i < problem_parameters(training->problem); i++)
@@ -243,7 +255,13 @@ RoundEnd tracker_cost(Tracker *tracker, Estimate *cost, Error *error)
 {
     if (tracker_is_exact(tracker))
         return sum_exactly(tracker, cost, NULL, error);
-    return sample(tracker, 4 * TALLY_ENOUGH_BATCHES, cost, error);
+    /* The cheapest estimator, since only the residual's mean is wanted. */
+    Plan *plan = &tracker->tuning->plan;
+    Workload work = workload_of(&tracker->training->problem->network);
+    double affordable =
+        FINAL_WORK / (TALLY_ENOUGH_BATCHES * (double)plan->lanes * (work.step + work.accumulate));
+    plan->sampling.samples = (size_t)fmax(affordable, 2 * (double)plan->gap);
+    return sample(tracker, &LINEARISED, TALLY_ENOUGH_BATCHES, cost, error);
 }
 
 static void report(const Tracker *tracker)

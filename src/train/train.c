@@ -143,13 +143,15 @@ static void judge(const Loop *loop, double objective)
 {
     Training *training = loop->training;
     Estimate first = loop->standing->first;
+    bool sampled = !isnan(loop->last.horizon); /* an exact gradient is zero at the optimum */
     if (training->recipe.goal->sign * (objective - first.value) > 20 * (fabs(first.value) + 1))
         say_diverged(training, "the objective was far worse than at the start");
-    else if (training->iteration && !loop->lengths)
-        (void)snprintf(training->reason, sizeof training->reason,
-                       "the training froze: by iteration %zu the gradient was zero, so nothing could move; "
-                       "lower --rate, add --penalty, or start from smaller weights",
-                       training->iteration);
+    else if (training->iteration && !loop->lengths && sampled && !training->recipe.penalty)
+        (void)snprintf(
+            training->reason, sizeof training->reason,
+            "the training froze: by iteration %zu nothing that the objective depends on changed in "
+            "any sample, so the gradient was zero; lower --rate, or add --penalty",
+            training->iteration);
 }
 
 /* The pilots inside a training get no share, or each would start the bar afresh. */

@@ -5,8 +5,9 @@
 #include "src/model/dataset.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { MOST_INPUTS = 1 << 20, MOST_WEIGHTS = 1 << 27 };
+enum { MOST_INPUTS = 1 << 20, MOST_WEIGHTS = 1 << 27, USUAL_BURN_IN = 16 };
 
 static bool find_numbers(const Bundle *model, const char *name, Shape shape, const double **numbers,
                          Error *error)
@@ -77,12 +78,14 @@ static bool find_scaling(Classifier *classifier, const Bundle *model, Error *err
 
 bool classifier_open(Classifier *classifier, const Bundle *model, size_t units, Error *error)
 {
-    *classifier = (Classifier){.units = units};
+    *classifier = (Classifier){.units = units, .burn_in = USUAL_BURN_IN};
     if (!bundle_find(model, "classifier_input"))
         return fail(error, ERROR_INPUT,
                     "the model is not a classifier; make one with `little model new --inputs M --classes C`");
     if (find_count(model, "classifier_inputs", 1, MOST_INPUTS, &classifier->inputs, error) &&
         find_count(model, "classifier_classes", 2, DATASET_MAX_CLASSES, &classifier->classes, error) &&
+        (!bundle_find(model, "classifier_burn_in") ||
+         find_count(model, "classifier_burn_in", 0, 1 << 25, &classifier->burn_in, error)) &&
         find_windows(classifier, model, error) &&
         find_numbers(model, "classifier_input", MATRIX(units, classifier->seen), &classifier->input, error) &&
         find_readout(classifier, model, error) && find_scaling(classifier, model, error) &&
@@ -161,6 +164,16 @@ static bool add_random(Bundle *model, const char *name, Shape shape, double devi
     return values;
 }
 
+/* The mismatch has no slope at a unit that is sure of itself, so the class units start with no opinion. */
+static bool blank_class_units(const ClassifierDesign *design, const Bundle *model)
+{
+    const Array *input = bundle_find(model, "classifier_input");
+    size_t bytes = design->classes * input->shape.size[1] * sizeof(double);
+    if (bytes <= input->bytes)
+        memset((char *)input->data + input->bytes - bytes, 0, bytes);
+    return true;
+}
+
 static bool add_arrays(const ClassifierDesign *design, const Model *network, Bundle *model, Error *error)
 {
     double all = (double)design->height * (double)design->width * (double)design->channels;
@@ -179,10 +192,11 @@ static bool add_arrays(const ClassifierDesign *design, const Model *network, Bun
            add_random(model, "classifier_input", MATRIX(units, (size_t)seen),
                       classifier_input_spread((size_t)seen) / network_gain(network),
                       random_seed_of(design->seed, 0), error) &&
-           (design->class_units ||
-            (add_random(model, "classifier_readout", MATRIX(classes, units), 1 / sqrt((double)units),
-                        random_seed_of(design->seed, 1), error) &&
-             bundle_add(model, "classifier_readout_bias", ARRAY_F64, VECTOR(classes), error)));
+           (design->class_units
+                ? blank_class_units(design, model)
+                : (add_random(model, "classifier_readout", MATRIX(classes, units), 1 / sqrt((double)units),
+                              random_seed_of(design->seed, 1), error) &&
+                   bundle_add(model, "classifier_readout_bias", ARRAY_F64, VECTOR(classes), error)));
 }
 
 bool classifier_draw(const ClassifierDesign *design, Bundle *model, Error *error)

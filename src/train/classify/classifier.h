@@ -9,6 +9,7 @@
  *   readout        float64, classes by units, and
  *   readout_bias   float64, one a class. A class's logit counts +1/2 for a unit that is on and -1/2 for one
  *                  that is off. Both are absent when the classes are the network's last units
+ *   burn_in        int32, a single value: the steps that the last training found a chain needs to settle
  *   centre, scale  float64, one an input. The first training takes them from its data, and likewise
  *   image_shape (int32), input_names and class_names, where the data has them */
 #pragma once
@@ -16,7 +17,7 @@
 #include "src/model/model.h"
 
 typedef struct {
-    size_t units, inputs, classes;
+    size_t units, inputs, classes, burn_in;
     size_t seen;         /* inputs a unit */
     size_t window_count; /* 1 without windows */
     const int32_t *windows;

@@ -18,6 +18,16 @@ void examples_close(Examples *examples);
 /* One row in the classifier's order. `spare` has room for another. */
 void examples_row(const Examples *examples, size_t row, float *inputs, float *spare);
 
+/* Rows are taken in a random order, which the hardware cannot foresee. */
+static inline void examples_prefetch(const Examples *examples, size_t row)
+{
+    const Dataset *data = examples->data;
+    size_t bytes = data->columns * (data->bytes ? 1 : sizeof(float));
+    const char *start = (data->bytes ? (const char *)data->bytes : (const char *)data->reals) + row * bytes;
+    for (size_t offset = 0; offset < bytes; offset += 64)
+        __builtin_prefetch(start + offset);
+}
+
 static inline size_t examples_class(const Examples *examples, size_t row)
 {
     return (size_t)examples->class_of[examples->data->labels[row]];

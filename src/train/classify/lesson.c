@@ -49,33 +49,53 @@ static void cost_of_state(void *context, Chains *chains, const Bits *state, floa
         values[lane] -= scratch->baseline[lane];
 }
 
+/* From what each unit's being on is worth, to what its field is worth. */
+static const float *push(Scratch *scratch, const float *worth, size_t count)
+{
+    float *restrict pushed = scratch->credit;
+    for (size_t place = 0; place < count; place++)
+        pushed[place] = tilt_variance(scratch->tilts[place]) * worth[place];
+    return pushed;
+}
+
+static const float *pull_back(Scratch *scratch, Chains *chains, const float *pushed, size_t count)
+{
+    memset(scratch->term, 0, count * sizeof(float));
+    chains->kernel->send_back(&chains->block, pushed, scratch->term);
+    chains_spend(chains, 4 * workload_of(chains->block.network).fields);
+    return scratch->term;
+}
+
+static void add_times(float *restrict total, const float *values, size_t count, float factor)
+{
+    for (size_t i = 0; i < count; i++)
+        total[i] += factor * values[i];
+}
+
 /* Lambda is the cost's slope at the units' chances, plus what that is worth one step earlier, and so on.
  * The chances are those of the burn-in's last step, so lambda knows nothing of the samples. */
 static void fit_control_variate(Scratch *scratch, Chains *chains)
 {
+    const Lesson *lesson = scratch->lesson;
+    RowSums *sums = scratch->output->sums;
     size_t count = chains->block.network->units * chains->block.lanes;
-    float *restrict lambda = scratch->lambda, *restrict pushed = scratch->credit;
     activity_of_tilts(&scratch->showing, scratch->tilts);
     read_out(&scratch->showing, scratch->labels, scratch->baseline);
-    if (!scratch->lesson->control_variate)
+    if (!lesson->control_variate && !lesson->measures_decay)
         return;
     chances_to_errors(&scratch->showing, scratch->labels);
-    errors_to_slopes(&scratch->showing, lambda);
-    for (size_t depth = 0; depth < scratch->lesson->pull_backs; depth++) {
-        const float *term = depth ? scratch->term : lambda;
-        for (size_t place = 0; place < count; place++)
-            pushed[place] = tilt_variance(scratch->tilts[place]) * term[place];
-        memset(scratch->term, 0, count * sizeof(float));
-        chains->kernel->send_back(&chains->block, pushed, scratch->term);
-        for (size_t place = 0; place < count; place++)
-            lambda[place] += scratch->term[place];
-        if (depth + 1 == scratch->lesson->pull_backs) {
-            scratch->output->sums->pushed += sum_of_squares(pushed, count);
-            for (size_t place = 0; place < count; place++)
-                pushed[place] = tilt_variance(scratch->tilts[place]) * scratch->term[place];
-            scratch->output->sums->arrived += sum_of_squares(pushed, count);
-        }
+    errors_to_slopes(&scratch->showing, scratch->lambda);
+    const float *term = scratch->lambda;
+    if (lesson->measures_decay)
+        sums->pushed = sum_of_squares(push(scratch, term, count), count);
+    for (size_t depth = 0; depth < lesson->pull_backs; depth++) {
+        term = pull_back(scratch, chains, push(scratch, term, count), count);
+        add_times(scratch->lambda, term, count, 1);
     }
+    if (!lesson->measures_decay)
+        return;
+    term = pull_back(scratch, chains, push(scratch, term, count), count);
+    sums->arrived = sum_of_squares(push(scratch, term, count), count);
 }
 
 static float *own_part(const Scratch *scratch, PartName part)
@@ -105,9 +125,8 @@ static void take_credit(void *context, Chains *chains, const Bits *state, const 
     Scratch *scratch = context;
     size_t lanes = chains->block.lanes;
     chains_accumulate(chains, state, credit, scratch->output->network);
-    float *restrict total = scratch->credit, costs[LANES_MAX];
-    for (size_t place = 0, count = chains->block.network->units * lanes; place < count; place++)
-        total[place] += credit[place];
+    add_times(scratch->credit, credit, chains->block.network->units * lanes, 1);
+    float costs[LANES_MAX];
     activity_of_state(&scratch->showing, state);
     read_out(&scratch->showing, scratch->labels, costs);
     for (size_t lane = 0; lane < lanes; lane++)
@@ -131,12 +150,6 @@ static const float *draw_drive(void *context, Chains *chains)
     }
     showing_drive(&scratch->showing, scratch->signs, scratch->signs_drive);
     return scratch->signs_drive;
-}
-
-static void add_times(float *restrict total, const float *values, size_t count, float factor)
-{
-    for (size_t i = 0; i < count; i++)
-        total[i] += factor * values[i];
 }
 
 static void take_slopes(void *context, Chains *chains, const Network *direction, const float *slopes)

@@ -13,7 +13,8 @@ typedef struct {
     Sampling sampling;
     size_t burn_in;
     bool control_variate;
-    size_t pull_backs; /* how many steps of linear response lambda takes in */
+    size_t pull_backs;   /* how many steps of linear response lambda takes in */
+    bool measures_decay; /* and so sets `pushed`, and `arrived` for one step more than that */
 } Lesson;
 
 /* The minibatch borrows the lesson. */

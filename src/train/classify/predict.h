@@ -4,7 +4,7 @@
 #include "src/train/classify/showing.h"
 #include "src/train/minibatch.h"
 
-enum { PREDICT_BURN_IN = 4, PREDICT_LOOKS = 16, MOST_CONFUSED_CLASSES = 100 };
+enum { PREDICT_LOOKS = 32, MOST_CONFUSED_CLASSES = 100 };
 
 /* All but the steps mean nothing where the data has no labels. */
 typedef struct {

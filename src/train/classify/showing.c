@@ -61,6 +61,8 @@ static void gather_inputs(Showing *showing, const Examples *examples, const size
     }
     for (size_t lane = 0; lane < lanes; lane++) {
         float *restrict row = showing->by_lane + lane * stride;
+        if (lane + 1 < lanes)
+            examples_prefetch(examples, rows[lane + 1]);
         examples_row(examples, rows[lane], row, showing->spare);
         for (size_t i = 0; i < inputs; i++)
             row[i] = (row[i] - showing->centre[i]) * showing->scale[i];
@@ -185,10 +187,12 @@ static void read_softmax(Showing *showing, const size_t *labels, float *costs)
         costs[lane] += logf(total[lane]);
 }
 
-/* The label's own unit counts as much as all the others together, or all off would be a good answer. */
+/* Among three classes or more the label's own unit counts twice, or one that is hard to tell would never be
+ * on. The cost runs from 0 to 1. */
 static float mismatch_slope(const Classifier *classifier, bool is_label)
 {
-    return is_label ? -0.5F : 0.5F / (float)(classifier->classes - 1);
+    float others = (float)classifier->classes - 1, own = fminf(others, 2);
+    return (is_label ? -own : 1) / (own + others);
 }
 
 static void read_class_units(Showing *showing, const size_t *labels, float *costs)
