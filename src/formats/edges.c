@@ -95,10 +95,15 @@ static uint64_t pair_of(Edges edges, size_t edge, bool either_way)
     return either_way && source > target ? (uint64_t)target << 32 | source : (uint64_t)source << 32 | target;
 }
 
-typedef struct __attribute__((packed)) {
-    uint64_t pair;
-    uint32_t edge;
+typedef struct {
+    uint32_t hash, edge;
 } Entry;
+
+static bool same_pair(Edges edges, Entry one, Entry other, bool either_way)
+{
+    return one.hash == other.hash &&
+           pair_of(edges, one.edge, either_way) == pair_of(edges, other.edge, either_way);
+}
 
 enum { MERGED = -1, BUCKET_EDGES = 1 << 14, BUCKET_MAX_BITS = 11 };
 
@@ -118,14 +123,14 @@ static bool merge_bucket(Edges edges, const Entry *entries, size_t count, bool e
                          Repeats *repeats, Error *error)
 {
     size_t slot_count = 1;
-    while (slot_count < 2 * count)
+    while (slot_count < 4 * count)
         slot_count *= 2;
     if (!buffer_reserve(scratch, slot_count * sizeof(uint32_t), error))
         return false;
     uint32_t *slots = memset(scratch->data, 0, slot_count * sizeof *slots);
     for (size_t i = 0; i < count; i++) {
-        size_t at = mix(entries[i].pair) & (slot_count - 1);
-        while (slots[at] && entries[slots[at] - 1].pair != entries[i].pair)
+        size_t at = entries[i].hash & (slot_count - 1);
+        while (slots[at] && !same_pair(edges, entries[slots[at] - 1], entries[i], either_way))
             at = (at + 1) & (slot_count - 1);
         if (slots[at])
             merge_edge(edges, entries[slots[at] - 1].edge, entries[i].edge, either_way, repeats);
@@ -150,8 +155,8 @@ static bool mark_repeats(Edges edges, bool either_way, Repeats *repeats, Error *
     for (size_t bucket = 0; bucket < (size_t)1 << bits; bucket++)
         ends[bucket + 1] += ends[bucket];
     for (uint32_t edge = 0; edge < edges.count; edge++) {
-        uint64_t pair = pair_of(edges, edge, either_way);
-        entries[ends[mix(pair) >> (64 - bits)]++] = (Entry){pair, edge};
+        uint64_t hash = mix(pair_of(edges, edge, either_way));
+        entries[ends[hash >> (64 - bits)]++] = (Entry){(uint32_t)hash, edge};
     }
     Buffer scratch = {0};
     bool marked = true;
