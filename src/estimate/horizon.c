@@ -93,7 +93,7 @@ void horizon_heed_tail(Pilot *pilot, size_t horizon)
     const Batches *batches = &pilot->batches;
     Power tail = tally_power(batches->tail, 0, batches->tail->size);
     /* A false alarm only lengthens the horizon, so the test is a keen one. */
-    if (batches->tail->batches < TALLY_ENOUGH_BATCHES / 2 || tail.signal <= 4 * tail.doubt || horizon < 2)
+    if (2 * batches->tail->batches < TALLY_ENOUGH_BATCHES || tail.signal <= 4 * tail.doubt || horizon < 2)
         return;
     double whole = tally_power(batches->residual, 0, batches->residual->size).signal;
     double share = fmin(sqrt(tail.signal / fmax(whole, tail.signal)), 0.5);

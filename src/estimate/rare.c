@@ -133,7 +133,7 @@ static double edge_variance(const Pilot *pilot, const float *effects, size_t sou
 {
     const Model *model = &pilot->problem->model;
     double gain = network_gain(model),
-           on = fmax(pilot->mixing.unit_mean[source], pilot->response.variance[source]);
+           on = fmaxf(pilot->mixing.unit_mean[source], pilot->response.variance[source]);
     double into =
         unseen(pilot, target) * pow(gain * effects[target], 2) * (model->coding == CODING_01 ? on : 1);
     double onward = fmax(carries ? gain * effects[source] : 0,

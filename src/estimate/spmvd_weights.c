@@ -72,7 +72,6 @@ static void pick_units(Chains *chains, const float *tilts, const float *pushes, 
             total[lane] += tilt_variance(tilts[row + lane]) * fabsf(pushes[row + lane]);
     for (size_t lane = 0; lane < lanes; lane++) {
         picks->total[lane] = (float)total[lane];
-        picks->unit[lane] = 0;
         left[lane] = total[lane] * random_fraction(words[lane]);
     }
     for (size_t row = 0; row + lanes < units * lanes; row += lanes)
@@ -96,7 +95,7 @@ static void take_sample(Sampler *sampler, Scratch *scratch, size_t time)
     if (sampler->draw_drive)
         along.drive = sampler->draw_drive(sampler->sink.context, chains);
     chains->kernel->fields(&along, state, scratch->pushes);
-    Picks picks;
+    Picks picks = {0};
     pick_units(chains, path_tilts(path, time), scratch->pushes, &picks);
 
     /* The chains' own path has the picked unit one way, so one phantom makes the pair. */

@@ -36,6 +36,8 @@ void model_close(Model *model);
 
 static inline size_t model_source(const Model *model, size_t edge)
 {
+    if (!model->units) /* never so once open, which the analyser cannot know */
+        __builtin_unreachable();
     return model->dense ? edge % model->units : (size_t)model->source[edge];
 }
 

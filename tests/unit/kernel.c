@@ -137,7 +137,7 @@ static void expect_near(double value, double truth, double scale, const char *wh
 static void check_lane(const Bench *bench, const Results *results, Size size, size_t lane)
 {
     const Model *model = &bench->model;
-    double field[MOST_UNITS], residual = 0;
+    double field[MOST_UNITS] = {0}, residual = 0;
     for (size_t unit = 0; unit < size.units; unit++)
         field[unit] = model->bias[unit] + bench->values[unit * size.lanes + lane];
     for (size_t edge = 0; edge < model->edges; edge++)

@@ -37,7 +37,7 @@ INLINE Words generator_next(Generator *state)
     return (old.a + old.d) & ~1U;
 }
 
-#define EACH(v, count) _Pragma("GCC unroll 8") for (size_t v = 0; v < (count); v++)
+#define EACH_VECTOR _Pragma("GCC unroll 8") for (size_t v = 0; v < vectors; v++)
 
 /* 1 / (1 + exp|field|), with exp as 2^k times a polynomial that is good to 1e-7. Each stage is written across
  * several vectors, since one alone is a long chain of operations that wait on each other. */
@@ -45,16 +45,16 @@ INLINE void tilts_of(const float *fields, size_t vectors, float *tilts)
 {
     const float log2e = 1.44269504F, rounder = 0x1.8p23F;
     Floats part[STRIP], whole[STRIP], power[STRIP];
-    EACH(v, vectors) part[v] = smaller(size_of(load(fields + v * WIDTH)), all(FIELD_LIMIT));
-    EACH(v, vectors) whole[v] = part[v] * log2e + rounder;
-    EACH(v, vectors) part[v] = part[v] * log2e - (whole[v] - rounder);
-    EACH(v, vectors) power[v] = 0.00132647273F * part[v] + 0.00967151299F;
-    EACH(v, vectors) power[v] = power[v] * part[v] + 0.0555073358F;
-    EACH(v, vectors) power[v] = power[v] * part[v] + 0.240222424F;
-    EACH(v, vectors) power[v] = power[v] * part[v] + 0.693147004F;
-    EACH(v, vectors) power[v] = power[v] * part[v] + 1;
-    EACH(v, vectors) power[v] = 1 + (Floats)((Words)power[v] + ((Words)whole[v] << 23));
-    EACH(v, vectors) at(tilts)[v] = signed_by(all(1), load(fields + v * WIDTH)) / power[v];
+    EACH_VECTOR part[v] = smaller(size_of(load(fields + v * WIDTH)), all(FIELD_LIMIT));
+    EACH_VECTOR whole[v] = part[v] * log2e + rounder;
+    EACH_VECTOR part[v] = part[v] * log2e - (whole[v] - rounder);
+    EACH_VECTOR power[v] = 0.00132647273F * part[v] + 0.00967151299F;
+    EACH_VECTOR power[v] = power[v] * part[v] + 0.0555073358F;
+    EACH_VECTOR power[v] = power[v] * part[v] + 0.240222424F;
+    EACH_VECTOR power[v] = power[v] * part[v] + 0.693147004F;
+    EACH_VECTOR power[v] = power[v] * part[v] + 1;
+    EACH_VECTOR power[v] = 1 + (Floats)((Words)power[v] + ((Words)whole[v] << 23));
+    EACH_VECTOR at(tilts)[v] = signed_by(all(1), load(fields + v * WIDTH)) / power[v];
 }
 
 INLINE void fill_tilts(const float *fields, size_t count, float *tilts)
