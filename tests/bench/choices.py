@@ -25,7 +25,7 @@ def compare(options, daemon, name):
 
     auto = daemon.run("grad", *request, "--seed", 1)
     foreseen = daemon.run("diagnose", *request, "--seed", 2)["predicted_seconds"] or math.nan
-    budget = ["--time", 0.1 + auto["seconds"], "--seed", 1]
+    budget = ["--time", 0.1 + 1.3 * auto["seconds"], "--seed", 1]
     fixed = [seconds(daemon.run("grad", *request, "--estimator", estimator, *budget)) for estimator in options.fixed]
     best = min((time for time in fixed if not math.isnan(time)), default=math.nan)
     took = seconds(auto)

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import re
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -24,6 +25,7 @@ class Daemon:
         self.environment |= {"LITTLE_HOME": f"{self.folder.name}/home"} | ({"LITTLE_KERNEL": kernel} if kernel else {})
 
     def __enter__(self):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a killed run still stops its daemon
         self.run("daemon", "start")
         self.status = self.run("daemon", "status")
         return self

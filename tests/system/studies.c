@@ -3,7 +3,7 @@
 
 #include <criterion/criterion.h>
 #include <math.h>
-#include <stdio.h>
+#include <signal.h>
 #include <string.h>
 
 TestSuite(studies, .init = sandbox_open, .fini = sandbox_close, .timeout = 120);
@@ -131,6 +131,22 @@ Test(studies, a_sweep_has_the_closed_form_slope)
     }
     cr_expect(shell("head -1 sweep.csv | grep -q ^beta,cost,cost_stderr,slope,slope_stderr").status == 0);
     cr_expect(strstr(shell("little sweep pair --cost b --beta 0:2:5").out, "└──"));
+}
+
+Test(studies, a_seed_gives_the_same_bits_on_any_number_of_threads)
+{
+    const char *jobs[] = {"grad net --cost 'sum > 5' --estimator exact", "stats net",
+                          "simulate net --length 9 --chains 600",
+                          "sweep net --cost sum --scale 0.5:1:2 --estimator score"};
+    little_json("model new net --units 12 --family glass --field 0.5 --seed 1");
+    for (size_t i = 0; i < 8; i++) {
+        if (i % 4 == 0) {
+            sandbox_stop_daemon(SIGTERM);
+            sandbox_start_daemon(i ? "--threads 5" : "--threads 1");
+        }
+        little_json("%s --seed 1 --out %zu.csv", jobs[i % 4], i);
+        cr_expect(i < 4 || !shell("cmp %zu.csv %zu.csv", i - 4, i).status, "%s", jobs[i % 4]);
+    }
 }
 
 Test(studies, bad_requests_are_refused_with_their_cause)
