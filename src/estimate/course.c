@@ -238,6 +238,7 @@ static bool goes_on(const Course *course)
         return !settings->relative_error && !settings->absolute_error;
     case DOUBT_UNMIXED:
         return settings->burn_in >= 0 && !course->verdict.precise;
+    case DOUBT_ROUNDING:
     case DOUBT_WILD:
         return false;
     case DOUBT_STILL_COST:

@@ -109,7 +109,8 @@ static bool by_summing(const Problem *problem, const Settings *settings, Team *t
 
 static double sampling_work(const Pilot *pilot, const Trial *trial)
 {
-    if (pilot->mixing.state != MIXING_DONE || trial->wild)
+    if (pilot->mixing.state != MIXING_DONE || trial->wild ||
+        pilot->rounding > fmax(pilot->settings->relative_error / 2, 1e-4))
         return INFINITY;
     return samples_for_accuracy(pilot->settings, trial->variance, trial->signal) * trial->work;
 }

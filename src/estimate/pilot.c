@@ -3,6 +3,7 @@
 #include "src/estimate/horizon.h"
 #include "src/estimate/strain.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -26,6 +27,26 @@ static double response_samples(const Settings *settings, const Network *network)
                                                        : 0);
 }
 
+/* Floats lose what is small beside its surroundings: a cost's changes beside its level, and a field beside
+ * the weights that cancel in it. */
+static double rounding_of(const Pilot *pilot)
+{
+    const Network *network = &pilot->problem->network;
+    const Response *response = &pilot->response;
+    double largest = 0, changes = 0;
+    for (size_t unit = 0; unit < network->units; unit++) {
+        SlotRange edges = network_in_edges(network, unit);
+        double squares = pow(network->bias[unit], 2);
+        for (size_t slot = edges.begin; slot < edges.end; slot++)
+            squares += network->weights[slot] * network->weights[slot];
+        bool ever_undecided = response->variance[unit] > 1e-30F;
+        largest = fmax(largest, ever_undecided ? squares : 0);
+        changes += response->variance[unit] * pow(response->direct[unit], 2);
+    }
+    changes = fmax(changes, pilot->mixing.cost_variance);
+    return FLT_EPSILON / 2 * sqrt(largest + (changes > 0 ? pow(pilot->mixing.cost_mean, 2) / changes : 0));
+}
+
 RoundEnd pilot_open(Pilot *pilot, Problem *problem, const Settings *settings, Team *team, Error *error)
 {
     *pilot = (Pilot){.problem = problem,
@@ -43,6 +64,8 @@ RoundEnd pilot_open(Pilot *pilot, Problem *problem, const Settings *settings, Te
         end =
             control_fit(settings->control == CONTROL_OFF ? NULL : &pilot->response, &pilot->ensemble,
                         &problem->table, horizon_leaving(pilot, 0.1), pilot->lambda, &pilot->baseline, error);
+    if (end == ROUND_DONE)
+        pilot->rounding = rounding_of(pilot);
     return end;
 }
 

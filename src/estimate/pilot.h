@@ -31,6 +31,7 @@ typedef struct {
     Response response;
     float *lambda;
     double baseline;
+    double rounding; /* a bound on the relative error that comes of working in floats */
     double started;  /* on clock_seconds */
     Batches batches; /* of the last trial, and then of the run */
     /* Under auto, score's trial where another estimator won: a short trial can flatter a heavy tail. */

@@ -38,12 +38,14 @@ static Doubt first_doubt(const Pilot *pilot, const Evidence *evidence, const Ver
         return DOUBT_FEW_BATCHES;
     if (cost_changes(pilot, batches->gradient->samples) < RARE_CHANGES)
         return DOUBT_STILL_COST;
+    if (verdict->rounding > 0 && 2 * verdict->rounding > allowed)
+        return DOUBT_ROUNDING;
     size_t reach = evidence->trial->plan.sampling.reach;
     if (evidence->trial->wild || (reach && evidence->horizon > reach))
         return DOUBT_WILD;
     if (verdict->bias > noise)
         return DOUBT_SHORT_HORIZON;
-    if (noise + verdict->bias + verdict->rare > allowed)
+    if (noise + verdict->bias + verdict->rare + verdict->rounding > allowed)
         return verdict->rare > noise ? DOUBT_RARE_UNIT : DOUBT_NOISE;
     return tally_is_lopsided(batches->gradient) ? DOUBT_LOPSIDED : DOUBT_NONE;
 }
@@ -54,6 +56,7 @@ Verdict verdict_of(const Pilot *pilot, const Evidence *evidence)
     if (pilot->batches.gradient->batches >= 2) {
         verdict.bias = verdict.power.noise * horizon_bias(pilot, evidence->trial->plan.estimator);
         verdict.rare = rare_variance(pilot, evidence->rare_effects, NULL, &verdict.rare_unit);
+        verdict.rounding = pow(pilot->rounding, 2) * fmax(verdict.power.signal, 0);
     }
     double allowed = allowed_error(pilot->settings, verdict.power);
     verdict.precise = allowed < INFINITY && verdict.power.noise <= allowed;
@@ -63,7 +66,7 @@ Verdict verdict_of(const Pilot *pilot, const Evidence *evidence)
 
 static double absolute_error(const Verdict *verdict)
 {
-    return sqrt(verdict->power.noise + verdict->bias + verdict->rare);
+    return sqrt(verdict->power.noise + verdict->bias + verdict->rare + verdict->rounding);
 }
 
 double verdict_relative_error(const Verdict *verdict)
@@ -84,8 +87,7 @@ static void explain_noise(const Pilot *pilot, const Verdict *verdict, char *text
     else
         snprintf(text, REASON_BYTES,
                  "the budget ended before the wanted accuracy, which takes about %.2g times as long; raise "
-                 "--time or "
-                 "--steps, or ask for less with --error",
+                 "--time or --steps, or ask for less with --error",
                  fmax(more, 1.1));
 }
 
@@ -105,15 +107,19 @@ static void explain(const Pilot *pilot, const Evidence *evidence, const Verdict 
     case DOUBT_STILL_COST:
         snprintf(text, REASON_BYTES,
                  "the cost%s never varied, or too seldom to show what moves it; use a cost that changes more "
-                 "often, "
-                 "such as a lower threshold",
+                 "often, such as a lower threshold",
                  pilot->problem->cost.expression ? "'s nonlinear part" : "");
+        break;
+    case DOUBT_ROUNDING:
+        snprintf(text, REASON_BYTES,
+                 "rounding limits the accuracy to about %.1g, since huge weights cancel or the cost's level "
+                 "dwarfs its changes; ask for less, rescale, or use --estimator exact",
+                 1.5 * pilot->rounding);
         break;
     case DOUBT_WILD:
         snprintf(text, REASON_BYTES,
                  "the coupling is too strong for the adjoint estimator: its tail is heavy, so its error bars "
-                 "cannot be "
-                 "trusted; use --estimator auto");
+                 "cannot be trusted; use --estimator auto");
         break;
     case DOUBT_SHORT_HORIZON:
         snprintf(text, REASON_BYTES, "influence still arrives after the horizon of %zu steps; %s",
@@ -124,8 +130,7 @@ static void explain(const Pilot *pilot, const Evidence *evidence, const Verdict 
     case DOUBT_RARE_UNIT:
         snprintf(text, REASON_BYTES,
                  "the rare unit %s changed too seldom for its large effect to be measured; raise --time, or "
-                 "hold it "
-                 "with --clamp",
+                 "hold it with --clamp",
                  names->text[verdict->rare_unit]);
         break;
     case DOUBT_NOISE:
@@ -149,10 +154,13 @@ void verdict_report(const Pilot *pilot, const Evidence *evidence, const Verdict 
     for (size_t i = 0; i < tally->size; i++) {
         double noise = tally_stderr(tally, i);
         gradient->values[i] = tally->cells[i];
-        gradient->errors[i] = sqrt(gradient->errors[i] + inflation * noise * noise);
+        gradient->errors[i] =
+            sqrt(gradient->errors[i] + inflation * noise * noise + pow(pilot->rounding * tally->cells[i], 2));
     }
     double cost = tally->batches ? scalars->cells[SCALAR_COST] : pilot->mixing.cost_mean;
-    gradient->cost = (Estimate){problem->cost.constant + cost, tally_stderr(scalars, SCALAR_COST)};
+    double rounding = pilot->rounding * sqrt(pilot->mixing.cost_variance);
+    gradient->cost =
+        (Estimate){problem->cost.constant + cost, hypot(tally_stderr(scalars, SCALAR_COST), rounding)};
     gradient->derivative = (Estimate){scalars->cells[SCALAR_DERIVATIVE], absolute_error(verdict)};
     gradient->absolute_error = absolute_error(verdict);
     gradient->relative_error = verdict_relative_error(verdict);

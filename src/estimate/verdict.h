@@ -10,6 +10,7 @@ typedef enum {
     DOUBT_UNMIXED,
     DOUBT_FEW_BATCHES,
     DOUBT_STILL_COST,
+    DOUBT_ROUNDING,
     DOUBT_WILD,
     DOUBT_SHORT_HORIZON,
     DOUBT_RARE_UNIT,
@@ -19,8 +20,8 @@ typedef enum {
 
 typedef struct {
     Doubt doubt;
-    Power power;       /* of what the user asked for */
-    double bias, rare; /* squared errors beside the noise: from the horizon, and from rare units */
+    Power power;                 /* of what the user asked for */
+    double bias, rare, rounding; /* squared errors beside the noise: the horizon's, rare units' and floats' */
     size_t rare_unit;
     bool precise; /* the noise alone meets the wanted accuracy */
 } Verdict;

@@ -93,6 +93,17 @@ static void slow_unit(Known *known)
     free(blocks);
 }
 
+/* Floats hold neither the field that these leave, nor the changes of the cost below. */
+static void cancelling_weights(Known *known)
+{
+    one_block(known, (SmallNetwork){.units = 2, .weights = {[1] = {3e6}}, .bias = {0, 1.1 - 3e6}}, "b0_1");
+}
+
+static void lofty_cost(Known *known)
+{
+    one_block(known, known_magnet(6, 0.3, 0.1), "log(1e6 + sum)");
+}
+
 static void zero_gradient(Known *known)
 {
     one_block(known, (SmallNetwork){.units = 4}, "(-1)^sum");
@@ -110,6 +121,8 @@ const HardCase HARD_CASES[] = {
     {"masked rare cause", masked_rare_cause, "rare|seldom", 0, false},
     {"unreached threshold", unreached_threshold, "rare|seldom|never", 0, false},
     {"slow unit", slow_unit, "slow unit|horizon", 0, false},
+    {"cancelling weights", cancelling_weights, "rounding", 0, false},
+    {"lofty cost", lofty_cost, "rounding", 0, false},
     {"zero gradient", zero_gradient, "zero", 0.01, true},
     {0},
 };
