@@ -287,7 +287,8 @@ void job_print_footer(const json_t *summary)
 {
     const char *model = text_at(summary, "model");
     char sampling[128] = ", exact";
-    if (number_at(summary, "steps") > 0 || json_object_get(summary, "length"))
+    if (number_at(summary, "steps") > 0 || json_object_get(summary, "reason") ||
+        json_object_get(summary, "length"))
         snprintf(sampling, sizeof sampling, ", %s steps, seed %lld",
                  count_text(number_at(summary, "steps")).text,
                  json_integer_value(json_object_get(summary, "seed")));

@@ -207,6 +207,8 @@ static bool report(const Contest *contest, JobOutput *output, Error *error)
     double signal = contest->best.signal;
     if (pilot->mixing.state != MIXING_DONE)
         mixing_explain(&pilot->mixing, &pilot->problem->model.names, reason, sizeof reason);
+    else if (isinf(contest->best.noise))
+        snprintf(reason, sizeof reason, "the time ran out before any estimator was measured; raise --time");
     else if (!(signal > 4 * contest->best.doubt &&
                signal > contest->best.noise / sqrt((double)pilot->problem->model.units)))
         snprintf(reason, sizeof reason,

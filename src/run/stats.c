@@ -57,7 +57,8 @@ static json_t *strongest_pairs(const Statistics *statistics, PairKind kind)
     Ranking top = {0};
     for (size_t pair = 0; pair < layout->pairs; pair++) {
         size_t source = pair_source(layout, pair), target = pair_target(layout, pair);
-        if (kind == PAIR_TOGETHER && layout->all_pairs ? source < target : source != target)
+        bool listed = kind == PAIR_TOGETHER && layout->all_pairs ? source < target : source != target;
+        if (listed && isfinite(statistics->values[first + pair]))
             ranking_add(&top, statistics->values + first, pair);
     }
     json_t *rows = json_array();
