@@ -17,7 +17,7 @@ struct Job {
     JobRecord record;
     const char *phase;
     uint64_t steps_counted; /* in the total of `jobs` */
-    double started; /* when the clock that adds to record.seconds began, or 0 */
+    double started;         /* when the clock that adds to record.seconds began, or 0 */
     Place place;
     Stop stop;
     bool tried, suspect;

@@ -17,7 +17,7 @@ struct Db {
 
 static bool db_fail(Db *db, int code, Error *error)
 {
-    int cause = sqlite3_system_errno(db->handle), kind = code & 0xff;
+    int cause = errno, kind = code & 0xff; /* sqlite3_system_errno misses a failed commit */
     bool from_system = (kind == SQLITE_IOERR || kind == SQLITE_CANTOPEN) && cause;
     if (kind == SQLITE_NOMEM || code == SQLITE_IOERR_NOMEM)
         return fail_memory(error);

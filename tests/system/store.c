@@ -106,6 +106,28 @@ Test(store, a_backup_is_a_store)
     cr_expect_str_eq(shell("stat -c %%a home/little.db").out, "600\n");
 }
 
+/* The file is a backup made by the first release. It never changes; a new store version adds a file. */
+Test(store, a_store_of_version_1_still_opens)
+{
+    shell("mkdir home && cp '%s' home/little.db", repository_file("tests/fixtures/store-1.db"));
+    sandbox_start_daemon("");
+    cr_expect_eq(json_array_size(problems()), 0);
+    cr_expect_eq(json_number_at(little_json("data show states"), "rows"), 5);
+    cr_expect_str_eq(json_text_at(call_ok("GetItem", "{'name': 'trained'}"), "parent"), "pair@1");
+    json_t *curve = call_ok("WatchJob", "{'job': 2}");
+    cr_expect_eq(json_number_at(curve, "points.9.iteration"), 9);
+    cr_expect_str_eq(job_state(3), "cancelled");
+
+    cr_expect_eq(submit(EXACT ", 'kind': 'grad', 'seed': 1, 'request_id': 'first'"), 1);
+    cr_expect_eq(shell("little job result 1 --out gradient.csv").status, 0);
+    double stored = json_number_at(lasting_summary(1), "cost.value");
+    cr_expect_float_eq(json_number_at(curve, "points.0.objective"), stored, 1e-6);
+    cr_expect_float_eq(json_number_at(call_ok("EstimateGradient", "{" EXACT "}"), "cost.value"), stored,
+                       1e-9);
+    import_pair();
+    cr_expect_eq(json_number_at(call_ok("GetItem", "{'name': 'pair'}"), "version"), 3);
+}
+
 Test(store, damage_is_found_and_never_used)
 {
     sandbox_start_daemon("");
