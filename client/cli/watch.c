@@ -33,6 +33,17 @@ ShortText job_time_left(const Little__V1__Job *job)
     return known ? duration_text(ceil(job->seconds * (1 - job->progress) / job->progress)) : (ShortText){""};
 }
 
+ShortText job_speed(const Little__V1__Job *job)
+{
+    static const char *const SUFFIXES[] = {"", "K", "M", "B"};
+    ShortText out = {""};
+    double speed = (double)job->steps / job->seconds;
+    int thousands = (int)fmin(fmax(floor(log10(speed / 0.9995) / 3), 0), 3);
+    if (speed > 0 && isfinite(speed))
+        snprintf(out.text, sizeof out.text, "%.3g%s", speed / pow(1000, thousands), SUFFIXES[thousands]);
+    return out;
+}
+
 void job_say_state(const Little__V1__Job *job)
 {
     ShortText left = job_time_left(job);

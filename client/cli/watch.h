@@ -13,5 +13,7 @@ bool job_is_active(const Little__V1__Job *job);
 Ink job_ink(const Little__V1__Job *job);
 /* Empty when it cannot be told yet. */
 ShortText job_time_left(const Little__V1__Job *job);
+/* Steps a second so far, as "7.4M"; empty before the first. */
+ShortText job_speed(const Little__V1__Job *job);
 /* One plain line, for a pipe. */
 void job_say_state(const Little__V1__Job *job);

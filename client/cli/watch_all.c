@@ -51,13 +51,13 @@ static const struct {
     int width;
     size_t from;
 } LAYOUT[COLUMNS] = {
-    {"JOB", -5, 0},  {"KIND", 8, 0},    {"MODEL", 14, 48}, {"STATE", 9, 0},      {"", 12, 100},
-    {"DONE", -4, 0}, {"LEFT", -11, 62}, {"TIME", -11, 76}, {"STEPS/S", -12, 90},
+    {"JOB", -5, 0},  {"KIND", 8, 0},    {"MODEL", 14, 48}, {"STATE", 9, 0},     {"", 12, 100},
+    {"DONE", -4, 0}, {"LEFT", -11, 62}, {"TIME", -11, 76}, {"STEPS/S", -7, 85},
 };
 
 static int width_of(const Screen *screen, Column column)
 {
-    size_t spare = screen->width - MIN(screen->width, 104);
+    size_t spare = screen->width - MIN(screen->width, 99);
     return LAYOUT[column].width + (column == MODEL ? (int)MIN(spare, MODEL_COLUMNS) : 0);
 }
 
@@ -68,17 +68,9 @@ static void put_job(Screen *screen, const Little__V1__Job *job)
     snprintf(id, sizeof id, "%lld", (long long)job->job);
     if (running)
         snprintf(done, sizeof done, "%.0f%%", floor(100 * job->progress));
-    ShortText left = job_time_left(job), time = duration_text(job->seconds),
-              speed = count_text((double)job->steps / job->seconds);
-    const char *cells[COLUMNS] = {id,
-                                  job->kind,
-                                  job->model,
-                                  job->state,
-                                  "",
-                                  done,
-                                  left.text,
-                                  started ? time.text : "",
-                                  started ? speed.text : ""};
+    ShortText left = job_time_left(job), time = duration_text(job->seconds), speed = job_speed(job);
+    const char *cells[COLUMNS] = {
+        id, job->kind, job->model, job->state, "", done, left.text, started ? time.text : "", speed.text};
     for (Column column = 0; column < COLUMNS; column++) {
         if (screen->width < LAYOUT[column].from)
             continue;

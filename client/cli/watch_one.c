@@ -60,6 +60,9 @@ static Plot plot_of(Watch *watch, const Panel *panel)
         if (spread.low < spread.high)
             watch->y[plot.count++] = spread.low;
     }
+    /* An untrained classifier's guesses would squash the rest of the curve. */
+    if (panel->curve == CURVE_TEST_ACCURACY && plot.count > 3 && !*plot.x)
+        plot.x++, plot.y++, plot.count--;
     return plot;
 }
 
@@ -120,23 +123,27 @@ static void put_curves(Watch *watch)
 }
 
 /* Moves to the next line if it does not fit. */
-static void put_figure(Screen *screen, const char *label, const char *format, double value)
+static void put_labelled(Screen *screen, const char *label, const char *text)
 {
-    char text[64];
-    if (!isfinite(value))
+    if (!*text)
         return;
-    snprintf(text, sizeof text, format, value);
     if (screen->column && screen->column + strlen(label) + strlen(text) >= screen->width)
         screen_end_line(screen);
     screen_put(screen, INK_DIM, "%s ", label);
     screen_put(screen, INK_BOLD, "%s   ", text);
 }
 
+static void put_figure(Screen *screen, const char *label, const char *format, double value)
+{
+    char text[64];
+    snprintf(text, sizeof text, format, value);
+    put_labelled(screen, label, isfinite(value) ? text : "");
+}
+
 static void put_figures(Watch *watch)
 {
     Screen *screen = &watch->screen;
     const Little__V1__Job *job = watch->event->job;
-    double speed = (double)job->steps / job->seconds;
     if (trains(watch) && watch->curves.points) {
         put_figure(screen, "iteration", "%.0f", (double)watch->last.iteration);
         put_figure(screen, "objective", "%.5g", watch->last.objective);
@@ -145,7 +152,7 @@ static void put_figures(Watch *watch)
     } else if (job->relative_error_given_case) {
         put_figure(screen, "relative error", "%.3g%%", 100 * job->relative_error);
     }
-    put_figure(screen, "steps/s", speed < 1e6 ? "%.0f" : "%.1fM", speed < 1e6 ? speed : speed / 1e6);
+    put_labelled(screen, "steps/s", job_speed(job).text);
     screen_end_line(screen);
 }
 
