@@ -11,7 +11,7 @@
 #include <sys/param.h>
 
 enum { LEAST_PANEL_LINES = 8, LEAST_PANEL_COLUMNS = 46, MOST_PANELS = 4 };
-static const double FRAME_SECONDS = 0.5, LINE_SECONDS = 1, LOOK_SECONDS = 0.2;
+static const double FRAME_SECONDS = 0.25, LINE_SECONDS = 1, LOOK_SECONDS = 0.5;
 
 typedef struct {
     Little__V1__JobEvent *event; /* the latest */

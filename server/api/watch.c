@@ -2,10 +2,18 @@
  * repeat, and the job never waits for it. */
 #include "server/api/handlers.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { EVENT_POINTS = 4096 };
-static const double EVENT_SECONDS = 0.1;
+
+static _Atomic int watchers;
+
+/* Waking a watcher takes a core from the jobs for a moment, so a crowd shares 20 events a second. */
+static double event_seconds(void)
+{
+    return fmin(fmax(watchers / 20.0, 0.1), 1);
+}
 
 typedef struct {
     int64_t job;
@@ -68,13 +76,15 @@ bool watch_job(void *context, Call *call, const void *request, Error *error)
     Follower follower = {.wake = call_wake, .context = call};
     Points *buffer = malloc(sizeof *buffer);
     bool sound = buffer || fail_memory(error);
+    watchers++;
     jobs_follow(api->jobs, watch.job, &follower);
     for (bool ended = false; sound && !ended;) {
         ended = follower.ended;
         sound =
-            catch_up(api, call, &watch, buffer, error) && (ended || call_wait(call, EVENT_SECONDS, error));
+            catch_up(api, call, &watch, buffer, error) && (ended || call_wait(call, event_seconds(), error));
     }
     jobs_unfollow(api->jobs, &follower);
+    watchers--;
     json_decref(watch.shown);
     free(buffer);
     return sound;

@@ -76,11 +76,12 @@ def time_pages(home, options):
 
 
 def watch_in_terminals(job):
+    os.environ["TERM"] = "xterm"
     terminals, processes = [], []
     for _ in range(WATCHERS):
         near, far = pty.openpty()
         fcntl.ioctl(far, termios.TIOCSWINSZ, struct.pack("4H", 40, 120, 0, 0))
-        processes.append(subprocess.Popen(["little", "watch", str(job)], stdout=far, env=os.environ | {"TERM": "xterm"}))
+        processes.append(subprocess.Popen(["little", "watch", str(job)], stdout=far))
         terminals.append(near)
         os.close(far)
     while terminals:
@@ -99,13 +100,14 @@ def watch_as_pages(job):
     ended = threading.Event()
 
     def poll(delay):
-        connection, seen = http.client.HTTPConnection(url.netloc), 0
+        connection, seen, turn = http.client.HTTPConnection(url.netloc), 0, 0
         time.sleep(delay)
         while not ended.wait(0.7):
-            for path in ["jobs?filter=train", f"job?job={job}", f"curves?job={job}&seen={seen}"]:
+            for path in ["jobs?filter=train"] * (turn % 7 == 0) + [f"job?job={job}", f"curves?job={job}&seen={seen}"]:
                 connection.request("GET", f"/data/{path}&{url.query}")
                 reply = connection.getresponse().read()
             seen = int(reply.split(b":")[1].split(b",")[0])
+            turn += 1
 
     for watcher in range(WATCHERS):
         threading.Thread(target=poll, args=[0.7 * watcher / WATCHERS]).start()
@@ -120,7 +122,8 @@ def time_watchers(home, options):
     np.save(f"{home}/labels", images[:, 0, :10].argmax(1))
     little("data", "import", "images", f"{home}/images.npy", "--labels", f"{home}/labels.npy")
     little("model", "new", "net", "--units", 256, "--like", "images", "--seed", 1)
-    manners = {"None": lambda job: None, f"{WATCHERS} terminals": watch_in_terminals, f"{WATCHERS} pages": watch_as_pages}
+    manners = {"None": lambda job: None, f"{WATCHERS} terminals": watch_in_terminals,
+               f"{WATCHERS} pages": watch_as_pages}
     seconds = {name: [] for name in manners}
     for _ in range(options.repeats):
         for name, watch in manners.items():

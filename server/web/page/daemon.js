@@ -52,8 +52,9 @@ const sleep = milliseconds => new Promise(resolve => setTimeout(resolve, millise
  * restart of the daemon, and asks less often when answers are slow.
  * @param {AbortSignal} signal
  * @param {() => Promise<boolean | void>} step
+ * @param {number} pause in milliseconds
  */
-export async function poll(signal, step) {
+export async function poll(signal, step, pause = 700) {
   for (let first = true; !signal.aborted; first = false) {
     const began = performance.now();
     try {
@@ -63,7 +64,7 @@ export async function poll(signal, step) {
       update(banner, notice('failed', 'The daemon is not answering at this address',
         prose('This page is no longer live. `little dashboard` starts the daemon and prints its address.')));
     }
-    await sleep(Math.min(Math.max(700, 5 * (performance.now() - began)), 3000));
+    await sleep(first ? pause : Math.min(Math.max(pause, 20 * (performance.now() - began)), 10000));
   }
 }
 

@@ -8,24 +8,25 @@ import {gradientColumns, rankingCard} from './ranking.js';
 const DRAWN_EDGES = 20;
 
 /**
- * A job that kept no arrays still has its largest entries.
+ * For a gradient whose arrays were not kept, or are too large to load.
  * @param {HTMLElement} root
  * @param {Record<string, any>} summary
+ * @param {string} advice
  */
-function showLargest(root, summary) {
+function showLargest(root, summary, advice) {
   /** @type {GradientRow[]} */
   const rows = (summary.top || []).map((/** @type {any} */ row) =>
     ({...row, parameter: row.weight, clear: row.stderr !== null && Math.abs(row.value) > 1.96 * row.stderr}));
   if (!rows.length) return;
   const largest = card('Largest gradients', [], table(gradientColumns(rows, false), rows));
-  root.append(
-    notice('', 'Only the largest entries were kept', prose('Set `keep` in the request to keep the whole gradient.')),
+  root.append(notice('', 'Only the largest entries are shown', prose(advice)),
     el('div', 'columns', networkCard(rows, false), largest));
 }
 
 /** @type {(root: HTMLElement, signal: AbortSignal, summary: Record<string, any>) => Promise<void>} */
 export async function showGradient(root, signal, summary) {
   const job = summary.job;
+  if (!summary.top_units.length) return; // only a derivative was asked for
   try {
     const [map, existing] =
       await Promise.all([ask('heat-map', {job}, signal), ask('ranking', {job, existing: true}, signal)]);
@@ -34,7 +35,8 @@ export async function showGradient(root, signal, summary) {
     root.append(el('div', 'columns', heatMapCard(job, map, signal), network),
       rankingCard(job, first, first === existing, signal));
   } catch (error) {
-    if (!(error instanceof Refusal) || error.status !== 404) throw error;
-    showLargest(root, summary);
+    if (!(error instanceof Refusal) || (error.status !== 404 && error.status !== 503)) throw error;
+    showLargest(root, summary, error.status === 404 ? 'Set `keep` in the request to keep the whole gradient.'
+      : `The daemon lacks the memory to show it all. \`little job result ${job} --out FILE.npz\` writes it.`);
   }
 }

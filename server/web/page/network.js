@@ -41,8 +41,9 @@ function ringOrder(edges) {
 function bend(from, to) {
   if (from === to)
     return [1, -1].map(turn => ({x: 0.68 * from.x - 0.19 * turn * from.y, y: 0.68 * from.y + 0.19 * turn * from.x}));
-  const [dx, dy] = [to.x - from.x, to.y - from.y], aside = 18 / Math.hypot(dx, dy);
-  return [0.3, 0.7].map(along => ({x: from.x + along * dx - aside * dy, y: from.y + along * dy + aside * dx}));
+  const [dx, dy] = [to.x - from.x, to.y - from.y], aside = 11 / Math.hypot(dx, dy), inward = 0.8;
+  return [0.3, 0.7].map(along =>
+    ({x: inward * (from.x + along * dx) - aside * dy, y: inward * (from.y + along * dy) + aside * dx}));
 }
 
 /** @param {GradientRow} edge @param {Place} from @param {Place} to @param {number} width @param {boolean} undirected */

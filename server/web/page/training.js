@@ -98,6 +98,7 @@ export class Training {
     root.append(this.controls(), this.blank, el('div', 'columns', ...nodes.slice(0, 2)),
       el('div', 'columns small', ...nodes.slice(2)), this.results);
     this.draw();
+    poll(signal, () => this.listTrainings(), 5000);
     poll(signal, () => this.refreshOthers());
   }
 
@@ -149,16 +150,19 @@ export class Training {
       ({name: `Job ${run.job}`, style, points: run.points(curve, raw ? 0 : view.smoothing)}))));
   }
 
-  async refreshOthers() {
+  async listTrainings() {
     /** @type {JobRow[]} */
     const rows = (await ask('jobs', {filter: 'train'}, this.signal)).rows;
     this.trainings = rows.filter(row => row.kind === 'train');
+    this.drawLegend();
+  }
+
+  async refreshOthers() {
     const news = await Promise.all(this.runs.slice(1).map(run => run.catchUp(this.signal).catch(error => {
       if (!(error instanceof Refusal) || error.status !== 404) throw error;
       return this.runs = this.runs.filter(other => other !== run);
     })));
     if (news.some(Boolean)) this.draw();
-    else this.drawLegend();
   }
 
   /** @param {Job} job */
