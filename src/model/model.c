@@ -1,6 +1,5 @@
 #include "src/model/model.h"
 
-#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -123,7 +122,6 @@ static bool open_units(Model *model, const Bundle *bundle, Error *error)
 
 static bool check_values(const Model *model, Error *error)
 {
-    assert(model->units > 0);
     const char **name = model->names.text;
     for (size_t unit = 0; unit < model->units; unit++)
         if (!(fabs(model->bias[unit]) <= LARGEST_PARAMETER))

@@ -43,6 +43,8 @@ static inline size_t model_source(const Model *model, size_t edge)
 
 static inline size_t model_target(const Model *model, size_t edge)
 {
+    if (!model->units)
+        __builtin_unreachable();
     return model->dense ? edge / model->units : (size_t)model->target[edge];
 }
 
