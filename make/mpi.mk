@@ -15,6 +15,11 @@ $(BUILD)/little-mpi: $(call objects,server/mpi/worker) \
 
 all: $(BUILD)/little-mpi
 PROGRAMS += $(BUILD)/little-mpi
+
+# The daemon under ThreadSanitizer gets the plain worker, since Open MPI's own threads would be reported.
+test-tsan: $(BUILD)/tsan/little-mpi
+$(BUILD)/tsan/little-mpi: $(BUILD)/little-mpi
+	mkdir -p $(@D) && ln -sf ../little-mpi $@
 endif
 
 $(BUILD)/rounds: $(BUILD)/tests/bench/rounds.o $(BUILD)/liblittle.a
