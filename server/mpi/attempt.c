@@ -179,22 +179,28 @@ static bool take_frame(Attempt *attempt, const Frame *frame, Error *error)
     }
 }
 
+/* Ranks that no longer listen may have finished, so it is for what they have sent to say how they ended. */
+static void tell(Attempt *attempt, FrameKind order)
+{
+    link_send(&attempt->launcher.link, order, NULL, 0, &(Error){0});
+}
+
 /* The team decides when a checkpoint is due, as it does for the daemon's own threads. */
 static bool steer(Attempt *attempt, Error *error)
 {
-    Link *link = &attempt->launcher.link;
     Team *team = attempt->mission->team;
     if (!attempt->started || attempt->stop_asked)
         return true;
     if (attempt->give_up) {
+        if (!team_checkpoint_due(team))
+            return fail_stopped(error);
         attempt->stop_asked = true;
-        return team_checkpoint_due(team) ? link_send(link, FRAME_CHECKPOINT_AND_STOP, NULL, 0, error)
-                                         : fail_stopped(error);
+        tell(attempt, FRAME_CHECKPOINT_AND_STOP);
+    } else if (!attempt->checkpoint_asked && team_checkpoint_due(team)) {
+        attempt->checkpoint_asked = true;
+        tell(attempt, FRAME_CHECKPOINT_DUE);
     }
-    if (attempt->checkpoint_asked || !team_checkpoint_due(team))
-        return true;
-    attempt->checkpoint_asked = true;
-    return link_send(link, FRAME_CHECKPOINT_DUE, NULL, 0, error);
+    return true;
 }
 
 static bool follow(Attempt *attempt, Error *error)

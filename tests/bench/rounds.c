@@ -18,8 +18,8 @@ static double last_round_ended;
 static bool trace(Team *team, const Round *round, size_t *merged, Error *error)
 {
     double serial = clock_seconds() - last_round_ended, working = 0, merging = 0, worked = 0;
-    Slice slice = {.scratch = arena_allocate(&(Arena){.used = round->scratch_bytes / 64 * 64 + 64}),
-                   .output = arena_allocate(&(Arena){.used = round->output_bytes / 64 * 64 + 64}),
+    Slice slice = {.scratch = arena_allocate(&(Arena){.used = round->scratch_bytes}),
+                   .output = arena_allocate(&(Arena){.used = round->output_bytes}),
                    .team = team};
     bool sound = (slice.scratch && slice.output) || fail_memory(error);
     for (slice.index = round->first; sound && slice.index < round->end; slice.index++) {
@@ -34,9 +34,10 @@ static bool trace(Team *team, const Round *round, size_t *merged, Error *error)
         merging += clock_seconds() - began;
     }
     *merged = round->end - round->first;
-    printf("{\"slices\": %zu, \"work\": %g, \"merge\": %g, \"serial\": %g, \"output\": %zu, \"totals\": %zu}\n",
-           *merged, working / worked, merging / (double)*merged, serial, round->output_bytes,
-           round->totals[0].bytes + round->totals[1].bytes);
+    printf(
+        "{\"slices\": %zu, \"work\": %g, \"merge\": %g, \"serial\": %g, \"output\": %zu, \"totals\": %zu}\n",
+        *merged, working / worked, merging / (double)*merged, serial, round->output_bytes,
+        round->totals[0].bytes + round->totals[1].bytes);
     free(slice.scratch);
     free(slice.output);
     last_round_ended = clock_seconds();

@@ -118,19 +118,28 @@ Test(ranks, a_rerun_repeats_a_job_that_the_clock_ended)
     expect_same_bits(first, again);
 }
 
-Test(ranks, agree_on_the_kernel_of_the_weakest)
+Test(ranks, agree_on_the_kernel_and_blas_of_the_weakest)
 {
-    const char *command = "grad net --cost sum --error 0.1 --seed 1";
+    const char *const commands[] = {"grad net --cost sum --error 0.1 --seed 1",
+                                    "grad small --cost sum --estimator exact --seed 1"};
     start_with_launcher(
         MPIRUN "-n 1 \"$3\" : -n 1 env LITTLE_KERNEL=portable OPENBLAS_CORETYPE=Nehalem \"$3\"", "");
     bool has_better = strcmp(json_text_at(little_json("daemon status"), "kernel"), "portable") != 0;
     make_net();
-    json_t *mixed = lasting_summary(run_job(command, "--ranks 2"));
-    cr_expect_str_eq(json_text_at(mixed, "kernel"), "portable");
-    cr_expect_eq(json_array_size(json_at(mixed, "warnings")), has_better);
+    little_json("model new small --units 11 --family glass --field 0.5 --seed 1");
+    json_t *mixed[2];
+    for (size_t i = 0; i < 2; i++) {
+        mixed[i] = lasting_summary(run_job(commands[i], "--ranks 2"));
+        cr_expect_str_eq(json_text_at(mixed[i], "kernel"), "portable");
+        cr_expect_eq(json_array_size(json_at(mixed[i], "warnings")), has_better);
+    }
     setenv("LITTLE_KERNEL", "portable", true);
+    setenv("OPENBLAS_CORETYPE", "Prescott", true);
     start_with_launcher("exit 1", "");
-    cr_expect(json_equal(json_at(mixed, "top"), json_at(lasting_summary(run_job(command, "")), "top")));
+    for (size_t i = 0; i < 2; i++) {
+        json_t *alone = lasting_summary(run_job(commands[i], ""));
+        cr_expect(json_equal(json_at(mixed[i], "top"), json_at(alone, "top")), "%s", commands[i]);
+    }
 }
 
 static void expect_failure(const char *cause)

@@ -8,6 +8,6 @@
 
 /* The reporter is the first rank's, and NULL on the others. The team lasts as long as the process. */
 Team *rank_team(const World *world, Reporter *reporter);
-/* Once the job has ended. Returns on the other ranks only when the first has called it too, and says
- * whether the first was still running the job. */
+/* For every rank, once its job has ended. Waits for the first rank to end too or to begin another round,
+ * and is true for the second. */
 bool rank_left_early(void);

@@ -68,7 +68,7 @@ void world_abort(const char *cause)
 
 void *world_allocate(size_t bytes)
 {
-    void *memory = arena_allocate(&(Arena){.used = roundup(MAX(bytes, 1), ARENA_ALIGNMENT)});
+    void *memory = arena_allocate(&(Arena){.used = bytes});
     if (!memory)
         world_abort("out of memory");
     return memory;
