@@ -17,7 +17,7 @@ typedef struct {
     Little__V1__JobEvent *event; /* the latest */
     Curves curves;               /* a job that does not train has its error as the objective */
     CurvePoint last;
-    double test_accuracy;
+    double test_accuracy, signal_to_noise; /* the latest, and a moving average */
     double next_frame, next_line;
     bool changed, last_said;
     Screen screen;
@@ -148,7 +148,7 @@ static void put_figures(Watch *watch)
         put_figure(screen, "iteration", "%.0f", (double)watch->last.iteration);
         put_figure(screen, "objective", "%.5g", watch->last.objective);
         put_figure(screen, "test accuracy", "%.2f%%", 100 * watch->test_accuracy);
-        put_figure(screen, "signal to noise", "%.3g", watch->last.signal_to_noise);
+        put_figure(screen, "signal to noise", "%.3g", watch->signal_to_noise);
     } else if (job->relative_error_given_case) {
         put_figure(screen, "relative error", "%.3g%%", 100 * job->relative_error);
     }
@@ -234,6 +234,9 @@ static void take(Watch *watch, Little__V1__JobEvent *event, Manner manner)
         watch->last = curve_point_of(event->points[i]);
         watch->last_said = false;
         curves_add(&watch->curves, &watch->last);
+        double ratio = watch->last.signal_to_noise;
+        watch->signal_to_noise =
+            isfinite(watch->signal_to_noise) ? 0.8 * watch->signal_to_noise + 0.2 * ratio : ratio;
         if (isfinite(watch->last.test_accuracy))
             watch->test_accuracy = watch->last.test_accuracy;
         if (manner == AS_LINES && watch->last.seconds >= watch->next_line)
@@ -286,7 +289,7 @@ bool watch_one(Invocation *call, int64_t job, Error *error)
     Watch *watch = calloc(1, sizeof *watch);
     if (!watch)
         return fail_memory(error);
-    watch->test_accuracy = NAN;
+    watch->test_accuracy = watch->signal_to_noise = NAN;
     watch->last_said = true;
     Manner manner = call->json ? AS_JSON : screen_open(&watch->screen) ? ON_SCREEN : AS_LINES;
     LittleStream *stream = curves_ask(call->client, job, error);

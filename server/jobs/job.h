@@ -16,7 +16,6 @@ struct Job {
     /* Under the lock of `jobs`. Outside the queue, a job has a thread. */
     JobRecord record;
     const char *phase;
-    uint64_t steps_counted; /* in the total of `jobs` */
     double started;         /* when the clock that adds to record.seconds began, or 0 */
     Place place;
     Stop stop;

@@ -17,7 +17,6 @@ Job *job_new(Jobs *jobs, const JobRecord *record, Inputs *inputs, Error *error)
         return NULL;
     }
     *job = (Job){.jobs = jobs, .deadline = INFINITY, .record = *record, .inputs = inputs, .stored = !inputs};
-    job->steps_counted = record->steps;
     job->tried = inputs && cluster_is_wanted(inputs->request); /* ranks are too dear to start on trial */
     return job;
 }
@@ -131,9 +130,9 @@ Stop queue_leave(Job *job)
 
 void queue_count_steps(Job *job, uint64_t steps)
 {
-    /* A job that starts a part afresh reports fewer than before. */
-    job->jobs->steps += steps - MIN(steps, job->steps_counted);
-    job->steps_counted = MAX(steps, job->steps_counted);
+    /* A part of a job, such as a training's pilot, may report its own steps alone. */
+    steps = MAX(steps, job->record.steps);
+    job->jobs->steps += steps - job->record.steps;
     job->record.steps = steps;
 }
 

@@ -29,8 +29,10 @@ static bool load(Runner *runner, Bundle *checkpoint, Error *error)
     runner->has_checkpoint = checkpoint->count;
     pthread_mutex_lock(&jobs->lock);
     job->started = clock_seconds();
-    if (!checkpoint->count)
+    if (!checkpoint->count) {
         job->record.seconds = job->record.progress = 0;
+        job->record.steps = 0;
+    }
     pthread_mutex_unlock(&jobs->lock);
     if (!job->record.attached)
         log_event("job %" PRId64 " %s: %s of %s", job->record.id, checkpoint->count ? "resumed" : "started",

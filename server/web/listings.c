@@ -79,6 +79,7 @@ json_t *view_job(Request *request, Error *error)
     if (!job)
         return NULL;
     unfold(job, "request_json", "request");
+    json_object_set_new(job, "kept", json_boolean(record.kept));
     if (strcmp(json_string_value(json_object_get(job, "state")), JOB_STATE_NAMES[JOB_SUCCEEDED]) != 0 ||
         !json_object_set_new(job, "summary", store_job_summary(request->api->store, record.id, error)))
         return job;

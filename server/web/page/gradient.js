@@ -23,10 +23,11 @@ function showLargest(root, summary, advice) {
     el('div', 'columns', networkCard(rows, false), largest));
 }
 
-/** @type {(root: HTMLElement, signal: AbortSignal, summary: Record<string, any>) => Promise<void>} */
-export async function showGradient(root, signal, summary) {
+/** @type {(root: HTMLElement, signal: AbortSignal, summary: Record<string, any>, kept: boolean) => Promise<void>} */
+export async function showGradient(root, signal, summary, kept) {
   const job = summary.job;
   if (!summary.top_units.length) return; // only a derivative was asked for
+  if (!kept) return showLargest(root, summary, 'Set `keep` in the request to keep the whole gradient.');
   try {
     const [map, existing] =
       await Promise.all([ask('heat-map', {job}, signal), ask('ranking', {job, existing: true}, signal)]);
@@ -35,8 +36,8 @@ export async function showGradient(root, signal, summary) {
     root.append(el('div', 'columns', heatMapCard(job, map, signal), network),
       rankingCard(job, first, first === existing, signal));
   } catch (error) {
-    if (!(error instanceof Refusal) || (error.status !== 404 && error.status !== 503)) throw error;
-    showLargest(root, summary, error.status === 404 ? 'Set `keep` in the request to keep the whole gradient.'
-      : `The daemon lacks the memory to show it all. \`little job result ${job} --out FILE.npz\` writes it.`);
+    if (!(error instanceof Refusal) || error.status !== 503) throw error;
+    showLargest(root, summary,
+      `The daemon lacks the memory to show it all. \`little job result ${job} --out FILE.npz\` writes it.`);
   }
 }

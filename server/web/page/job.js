@@ -11,7 +11,7 @@ import {Training} from './training.js';
 const TITLES = {grad: 'Gradient of', train: 'Training of', stats: 'Statistics of', simulate: 'Simulation of',
   diagnose: 'Diagnosis of', compare: 'Estimators on', sweep: 'Sweep of', predict: 'Predictions of'};
 
-/** @type {Record<string, (root: HTMLElement, signal: AbortSignal, summary: Record<string, any>) => void>} */
+/** @type {Record<string, (root: HTMLElement, signal: AbortSignal, summary: any, kept: boolean) => void>} */
 const RESULTS = {grad: showGradient, sweep: showSweep, compare: showComparison, predict: showConfusion};
 
 /** @param {Job} job */
@@ -96,7 +96,7 @@ export function showJob(root, signal, id) {
       await training.refresh(job);
     } else {
       update(body, active && waiting(job));
-      if (job.summary) (RESULTS[job.kind] || showSummary)(body, signal, job.summary);
+      if (job.summary) (RESULTS[job.kind] || showSummary)(body, signal, job.summary, job.kept);
     }
     update(top, heading(job), ...notices(job),
       job.state !== 'queued' &&

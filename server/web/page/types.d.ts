@@ -9,7 +9,7 @@ interface JobRow {
 
 /** `request` has the fields of the protocol's JobRequest, and `summary` what `--json` prints. */
 interface Job extends JobRow {
-  steps: number, phase?: string, message?: string, relative_error?: number,
+  steps: number, kept: boolean, phase?: string, message?: string, relative_error?: number,
   request: Record<string, any>, summary?: Record<string, any>,
 }
 
