@@ -80,8 +80,9 @@ bool watch_job(void *context, Call *call, const void *request, Error *error)
     jobs_follow(api->jobs, watch.job, &follower);
     for (bool ended = false; sound && !ended;) {
         ended = follower.ended;
-        sound =
-            catch_up(api, call, &watch, buffer, error) && (ended || call_wait(call, event_seconds(), error));
+        sound = catch_up(api, call, &watch, buffer, error);
+        ended &= sound && !job_is_active(watch.shown); /* it may be on its way into the queue */
+        sound = sound && (ended || call_wait(call, event_seconds(), error));
     }
     jobs_unfollow(api->jobs, &follower);
     watchers--;

@@ -58,6 +58,8 @@ Job *job_new(Jobs *jobs, const JobRecord *record, Inputs *inputs, Error *error);
 void job_free(Job *job);
 Jobs *queue_open(Store *store, Threads *threads, JobsSettings settings, Error *error);
 void queue_add(Job *job, Follower *caller);
+/* Waits for the end of a job that is being cancelled; for any other, returns at once. */
+void queue_await_cancel(Jobs *jobs, int64_t id);
 /* With the lock held. */
 Job *queue_find(Jobs *jobs, int64_t id);
 void queue_count_steps(Job *job, uint64_t steps);

@@ -69,6 +69,8 @@ bool jobs_update_record(Jobs *jobs, JobRecord *record);
 /* As store_show_job and store_list_jobs, with the progress of this moment. */
 json_t *jobs_show(Jobs *jobs, int64_t id, Error *error);
 json_t *jobs_list(Jobs *jobs, int64_t before, bool active, size_t most, Error *error);
+/* Whether one of their rows is of a job that is queued or running. */
+bool job_is_active(const json_t *row);
 
 typedef struct {
     size_t queued, running, memory_used;

@@ -93,6 +93,15 @@ Job *queue_find(Jobs *jobs, int64_t id)
     return job;
 }
 
+void queue_await_cancel(Jobs *jobs, int64_t id)
+{
+    pthread_mutex_lock(&jobs->lock);
+    for (const Job *job;
+         (job = queue_find(jobs, id)) && job->stop == STOP_CANCEL && job->record.state <= JOB_RUNNING;)
+        wait_until(&jobs->changed, &jobs->lock, clock_seconds() + LINGER_SECONDS);
+    pthread_mutex_unlock(&jobs->lock);
+}
+
 static void stop(Job *job, Stop reason)
 {
     job->stop = MAX(job->stop, reason);

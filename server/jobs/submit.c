@@ -86,12 +86,13 @@ static bool make(Jobs *jobs, Inputs *inputs, uint32_t fingerprint, Caller *calle
     return job && store_and_queue(job, caller, error);
 }
 
-static bool is_in_memory(Jobs *jobs, int64_t id)
+/* A job is in memory for a moment after its end is in the store. */
+static void await_release(Jobs *jobs, int64_t id)
 {
     pthread_mutex_lock(&jobs->lock);
-    bool found = queue_find(jobs, id);
+    while (queue_find(jobs, id))
+        pthread_cond_wait(&jobs->changed, &jobs->lock);
     pthread_mutex_unlock(&jobs->lock);
-    return found;
 }
 
 static bool check_repeatable(const JobRecord *record, Error *error)
@@ -108,9 +109,8 @@ static bool check_resumable(Jobs *jobs, const JobRecord *record, Error *error)
         return fail(error, ERROR_INPUT,
                     "job %" PRId64 " %s %s; only one that failed or was cancelled can be resumed", record->id,
                     record->state == JOB_SUCCEEDED ? "has" : "is", JOB_STATE_NAMES[record->state]);
-    return (!is_in_memory(jobs, record->id) ||
-            fail(error, ERROR_INPUT, "job %" PRId64 " is still ending; try again", record->id)) &&
-           check_repeatable(record, error);
+    await_release(jobs, record->id);
+    return check_repeatable(record, error);
 }
 
 static bool resume(Jobs *jobs, int64_t id, Caller *caller, bool *wrong_state, Error *error)
@@ -154,16 +154,19 @@ static bool take_fingerprint(const Inputs *inputs, uint32_t *fingerprint, Error 
 }
 
 /* A caller's job that was cancelled when the caller was lost is taken up again. */
-static bool repeat(Jobs *jobs, const JobRecord *record, Caller *caller, Error *error)
+static bool rejoin(Jobs *jobs, int64_t id, Caller *caller, Error *error)
 {
+    JobRecord record;
     bool wrong_state = false;
-    if (caller && record->attached && record->state == JOB_CANCELLED) {
-        bool resumed = resume(jobs, record->id, caller, &wrong_state, error);
+    queue_await_cancel(jobs, id);
+    if (!store_find_job(jobs->store, id, &record, error))
+        return false;
+    if (record.attached && record.state == JOB_CANCELLED) {
+        bool resumed = resume(jobs, id, caller, &wrong_state, error);
         if (!wrong_state)
             return resumed;
     }
-    if (caller)
-        jobs_follow(jobs, record->id, &caller->follower);
+    jobs_follow(jobs, id, &caller->follower);
     return true;
 }
 
@@ -191,7 +194,7 @@ bool jobs_submit(Jobs *jobs, Inputs *inputs, Caller *caller, int64_t *id, Error 
                  fail(error, ERROR_INPUT,
                       "request_id '%s' belongs to job %" PRId64 ", whose request was different", request_id,
                       record.id)) &&
-                repeat(jobs, &record, caller, error);
+                (!caller || rejoin(jobs, record.id, caller, error));
         inputs_free(inputs);
     }
     pthread_mutex_unlock(&jobs->request_stripes[hash % STRIPES]);
