@@ -28,9 +28,9 @@ size_t plan_memory_limit(const Network *network);
 enum { SCALAR_COST, SCALAR_DERIVATIVE, SCALAR_RESIDUAL, SCALARS };
 
 typedef struct {
-    double rest_changes; /* how often the cost's nonlinear part changed */
+    double rest_changes;          /* how often the cost's nonlinear part changed */
     double horizons, late_shares; /* added up over samples */
-    double seen_decay; /* a step, as the tail has shown it; batches_clear keeps this */
+    double seen_decay;            /* a step, as the tail has shown it; batches_clear keeps this */
 } BatchCounts;
 
 /* One piece of plain bytes, and the places in it. */

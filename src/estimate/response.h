@@ -17,7 +17,8 @@ typedef struct {
 } Response;
 
 /* From at least that many states. */
-RoundEnd response_measure(Response *response, Ensemble *ensemble, const CostTable *table, double samples, Error *error);
+RoundEnd response_measure(Response *response, Ensemble *ensemble, const CostTable *table, double samples,
+                          Error *error);
 void response_close(Response *response);
 
 /* Sets lambda to the mix of `direct` and `onward` that makes the residual quietest when summed over

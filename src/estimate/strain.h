@@ -4,6 +4,6 @@
 
 #include "src/estimate/ensemble.h"
 
-/* Sets `reach` to the most steps of a sweep, from 1 to `most`, whose variance stays in bounds. `share` is each
- * unit's part in the answer. The network needs its out-edges. */
+/* Sets `reach` to the most steps of a sweep, from 1 to `most`, whose variance stays in bounds. `share` is
+ * each unit's part in the answer. The network needs its out-edges. */
 RoundEnd strain_reach(Ensemble *ensemble, const float *share, size_t most, size_t *reach, Error *error);
