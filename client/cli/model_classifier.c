@@ -15,6 +15,7 @@ const Option CLASSIFIER_OPTIONS[] = {
      "Read all units (the default), or make the last C the classes", NULL},
     {"window", OPTION_INTEGER, "K", "Let each unit see only a square of K by K pixels", NULL},
     {"stride", OPTION_INTEGER, "S", "The spacing of those squares (default K/2)", NULL},
+    {"shared", OPTION_FLAG, NULL, "Give every square the same input weights, as in a convolution", NULL},
     {"feedforward", OPTION_FLAG, NULL, "Leave out the weights between units", NULL},
     {0},
 };
@@ -59,8 +60,12 @@ static bool read_design(const Invocation *call, const Dataset *like, ClassifierD
         sides[axis] = (size_t)like->image_shape[axis];
     if (inputs && !read_shape(inputs, sides, error))
         return false;
-    *design = (ClassifierDesign){sides[0], sides[1], sides[2], like->labels ? like->classes : 0,
-                                 .class_units = readout && !strcmp(readout, "units")};
+    *design = (ClassifierDesign){sides[0],
+                                 sides[1],
+                                 sides[2],
+                                 like->labels ? like->classes : 0,
+                                 .class_units = readout && !strcmp(readout, "units"),
+                                 .shared = option_given(call, "shared")};
     if (!read_count(call, "classes", &design->classes, error) ||
         !read_count(call, "window", &design->window, error))
         return false;

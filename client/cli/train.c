@@ -16,6 +16,8 @@ static const Option TASK_OPTIONS[] = {
     {"series", OPTION_TEXT, "DATA", "Fit the transitions of a series by maximum likelihood", "data"},
     {"classify", OPTION_TEXT, "DATA", "Learn the labels of a data set", "data"},
     {"test", OPTION_TEXT, "DATA", "Show the accuracy on these too; they choose nothing", "test"},
+    {"shift", OPTION_INTEGER, "N", "Move half the training images at random, by up to N pixels each way",
+     "shift"},
     {"save", OPTION_TEXT, "NAME", "The name of the trained model", "save"},
     {0},
 };

@@ -29,7 +29,7 @@ static bool read_choices(const json_t *request, Recipe *recipe, Error *error)
 
 static bool read_recipe(const json_t *request, const Settings *settings, Recipe *recipe, Error *error)
 {
-    int64_t iterations = 0, epochs = 0, batch = 0;
+    int64_t iterations = 0, epochs = 0, batch = 0, shift = 0;
     *recipe = (Recipe){.sampling = *settings};
     /* A training ends with its iterations, and has no budget of time unless one is given. */
     if (!json_object_get(request, "seconds"))
@@ -40,11 +40,13 @@ static bool read_recipe(const json_t *request, const Settings *settings, Recipe 
         !request_number(request, "clip", "--clip", 1e-12, 1e30, &recipe->descent.clip, error) ||
         !request_integer(request, "iterations", "--iterations", 1, 1000000000, &iterations, error) ||
         !request_integer(request, "epochs", "--epochs", 1, 1000000, &epochs, error) ||
+        !request_integer(request, "shift", "--shift", 0, 1000, &shift, error) ||
         !request_integer(request, "batch", "--batch", 1, 1 << 24, &batch, error))
         return false;
     recipe->descent.iterations = (size_t)iterations;
     recipe->epochs = (size_t)epochs;
     recipe->batch = (size_t)batch;
+    recipe->shift = (size_t)shift;
     return !iterations || !epochs || fail(error, ERROR_INPUT, "give --iterations or --epochs, not both");
 }
 
@@ -63,6 +65,8 @@ static bool check_parts(const JobInput *input, const Recipe *recipe, Error *erro
                     steers(goal) ? "a cost, and no data" : "data, and no cost");
     if (input->test && goal != &CLASSIFY)
         return fail(error, ERROR_INPUT, "--test is for --classify");
+    if (recipe->shift && goal != &CLASSIFY)
+        return fail(error, ERROR_INPUT, "--shift is for --classify");
     if (input->along)
         return fail(error, ERROR_INPUT, "a training takes no direction");
     if ((goal == &MATCH || goal == &SERIES) && request_text(input->request, "clamp"))

@@ -8,7 +8,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { DEFAULT_BATCH = 256, DEFAULT_EPOCHS = 30, LEAST_ITERATIONS = 2000, TESTS = 20, FINAL_ROWS = 1 << 14 };
+enum {
+    MOST_LANES = 128,
+    DEFAULT_BATCH = 256,
+    DEFAULT_EPOCHS = 20,
+    LEAST_ITERATIONS = 2000,
+    TESTS = 20,
+    FINAL_ROWS = 1 << 14
+};
 
 /* Linear response overstates how long a strong network remembers, so it is believed only up to here. */
 static const double SLOWEST_DECAY = 0.85;
@@ -29,7 +36,7 @@ typedef struct {
 /* A batch is at least two slices, and a slice has as many lanes as that allows. */
 static size_t lanes_of(const Training *training)
 {
-    size_t lanes = 128;
+    size_t lanes = MOST_LANES;
     while (lanes > 32 && 2 * lanes > training->recipe.batch)
         lanes /= 2;
     return lanes;
@@ -59,6 +66,7 @@ static Lesson lesson_for(const Training *training, const Classifying *own)
                     .parts = training->parameters.parts,
                     .seed = settings->seed,
                     .position = training->iteration * training->recipe.batch,
+                    .shift = training->recipe.shift,
                     .estimator = estimator_for(&training->recipe),
                     .sampling = {.samples = 1, .spacing = 1, .horizon = horizon},
                     .burn_in = settings->burn_in >= 0 ? (size_t)fmax(1, (double)settings->burn_in) : settling,
@@ -108,23 +116,28 @@ static void close_data(Classifying *own)
     classifier_close(&own->classifier);
 }
 
+/* The more terms a field or a logit has, the less each may move. The factors were chosen on a split of
+ * Fashion-MNIST's training images. */
+static void set_paces(Training *training, const Classifier *classifier)
+{
+    Part *parts = training->parameters.parts;
+    double spread = classifier_input_spread((double)classifier->seen, (double)classifier->inputs);
+    parts[PART_INPUT].pace = parts[PART_BIAS].pace * (float)((classifier->shared ? 15 : 5) * spread);
+    parts[PART_BIAS].pace = fmaxf(parts[PART_BIAS].pace, parts[PART_INPUT].pace / 4); /* to keep up */
+    parts[PART_WEIGHTS].pace *= classifier->readout ? 0.2F : 1; /* class units are read through these */
+    training_share_pace(training, 64);
+    parts[PART_READOUT].pace = parts[PART_READOUT_BIAS].pace = (float)(3.2 / sqrt((double)classifier->units));
+}
+
 static void plan_parts(Training *training, const Classifier *classifier)
 {
     Part *parts = training->parameters.parts;
     size_t classes = classifier->readout ? classifier->classes : 0;
-    parts[PART_INPUT] = (Part){0, classifier->units * input_stride(classifier), 1};
+    parts[PART_INPUT] = (Part){0, distinct_input_rows(classifier) * input_stride(classifier), 1};
     parts[PART_READOUT] = (Part){0, classes * classifier->units, 1};
     parts[PART_READOUT_BIAS] = (Part){0, classes, 1};
-    if (training->recipe.descent.rule == RULE_ADAM) {
-        /* The more terms a field or a logit has, the less each may move. */
-        double fan_in = fmax(1, (double)training->problem->network.edges / (double)classifier->units);
-        parts[PART_INPUT].pace =
-            parts[PART_BIAS].pace * (float)(5 * classifier_input_spread(classifier->seen));
-        parts[PART_WEIGHTS].pace *= (float)(1.6 / sqrt(fan_in));
-        parts[PART_BIAS].pace *= (float)1;
-        parts[PART_READOUT].pace = parts[PART_READOUT_BIAS].pace =
-            (float)(3.2 / sqrt((double)classifier->units));
-    }
+    if (training->recipe.descent.rule == RULE_ADAM)
+        set_paces(training, classifier);
     parameters_arrange(&training->parameters);
 }
 
@@ -133,15 +146,20 @@ static bool plan(Training *training, Error *error)
     Recipe *recipe = &training->recipe;
     if (recipe->sampling.method == METHOD_EXACT || recipe->sampling.method == METHOD_ADJOINT)
         return fail(error, ERROR_INPUT, "--classify takes the estimator spmvd, mvd, score or linearised");
+    if (recipe->shift && training->data->image_rank < 2)
+        return fail(error, ERROR_INPUT, "--shift needs images, but the data's rows have no height and width");
     Classifying own = {.kept.decay = SLOWEST_DECAY}; /* which takes the most memory */
     bool fits = open_data(training, &own, error);
     if (fits) {
         recipe->batch = recipe->batch ? recipe->batch : DEFAULT_BATCH;
         size_t lanes = lanes_of(training);
         recipe->batch = (recipe->batch + lanes - 1) / lanes * lanes;
-        training_default_rate(training, 0.02, 1);
+        /* The mismatch of class units is slower to learn, and overfits less. */
+        bool softmax = own.classifier.readout;
+        training_default_rate(training, softmax ? 0.01 : 0.02, 1);
         recipe->descent.damping = 1e-3;
-        training_count_iterations(training, training->data->rows, DEFAULT_EPOCHS, LEAST_ITERATIONS);
+        training_count_iterations(training, training->data->rows,
+                                  softmax ? DEFAULT_EPOCHS : 2 * DEFAULT_EPOCHS, LEAST_ITERATIONS);
         plan_parts(training, &own.classifier);
         Lesson lesson = lesson_for(training, &own);
         Minibatch batch = minibatch_for(training, &lesson);

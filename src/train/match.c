@@ -127,7 +127,7 @@ static RoundEnd sum_moments(Matching *own, Error *error)
     ExactAnswer answer;
     small_network_of(&small, own->training->problem);
     RoundEnd end = exact_solve(&small, NULL, own->training->team, &answer, error);
-    float sums[EXACT_MAX_UNITS * EXACT_MAX_UNITS], moments[EXACT_MAX_UNITS * EXACT_MAX_UNITS] = {0};
+    float sums[EXACT_MAX_UNITS * EXACT_MAX_UNITS] = {0}, moments[EXACT_MAX_UNITS * EXACT_MAX_UNITS] = {0};
     for (size_t i = 0; i < moment_count(own); i++)
         sums[i] = (float)answer.together[i / own->stride][i % own->stride];
     recode(own, sums, 1, moments);

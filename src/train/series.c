@@ -58,7 +58,7 @@ static void count_likelihood(const Network *network, const float *tilts, const B
         double cost = 0, product = 1;
         for (size_t unit = 0; unit < network->units; unit++) {
             float tilt = tilts[unit * LANES + lane];
-            double chances[] = {1 - fabs(tilt), fabs(tilt)};
+            double chances[] = {1 - (double)fabsf(tilt), fabsf(tilt)};
             product *= chances[state_get(next, LANES, unit, lane) == (tilt < 0)];
             if ((unit + 1) % CHANCES_A_LOG == 0 || unit + 1 == network->units) {
                 cost -= log(product);

@@ -18,6 +18,7 @@ typedef struct {
     double penalty;
     Descent descent;
     size_t epochs, batch;
+    size_t shift; /* the most pixels by which a training image is moved */
 } Recipe;
 
 /* What one estimate of the gradient saw. What it did not is NaN. */

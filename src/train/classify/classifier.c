@@ -57,6 +57,21 @@ static bool find_windows(Classifier *classifier, const Bundle *model, Error *err
     return true;
 }
 
+static bool find_sharing(Classifier *classifier, const Bundle *model, Error *error)
+{
+    classifier->shared = bundle_find(model, "classifier_shared");
+    if (classifier->shared && classifier->units % classifier->window_count)
+        return fail(error, ERROR_INPUT,
+                    "%zu windows that share their weights need a multiple of %zu units, not %zu",
+                    classifier->window_count, classifier->window_count, classifier->units);
+    size_t distinct = distinct_input_rows(classifier) * classifier->seen;
+    for (size_t i = distinct; i < classifier->units * classifier->seen; i++)
+        if (classifier->input[i] != classifier->input[i - distinct])
+            return fail(error, ERROR_INPUT,
+                        "the windows share their weights, but classifier_input differs between them");
+    return true;
+}
+
 static bool find_readout(Classifier *classifier, const Bundle *model, Error *error)
 {
     size_t classes = classifier->classes, units = classifier->units;
@@ -88,7 +103,8 @@ bool classifier_open(Classifier *classifier, const Bundle *model, size_t units, 
          find_count(model, "classifier_burn_in", 0, 1 << 25, &classifier->burn_in, error)) &&
         find_windows(classifier, model, error) &&
         find_numbers(model, "classifier_input", MATRIX(units, classifier->seen), &classifier->input, error) &&
-        find_readout(classifier, model, error) && find_scaling(classifier, model, error) &&
+        find_sharing(classifier, model, error) && find_readout(classifier, model, error) &&
+        find_scaling(classifier, model, error) &&
         find_names(model, "classifier_input_names", classifier->inputs, &classifier->input_names, error) &&
         find_names(model, "classifier_class_names", classifier->classes, &classifier->class_names, error))
         return true;
@@ -113,9 +129,10 @@ void classifier_close(Classifier *classifier)
     *classifier = (Classifier){0};
 }
 
-double classifier_input_spread(size_t seen)
+/* Neighbouring pixels differ little, so a small window needs more than its share. */
+double classifier_input_spread(double seen, double inputs)
 {
-    return 5.6 / sqrt((double)seen);
+    return 5.6 / sqrt(seen) * cbrt(inputs / seen);
 }
 
 static size_t places_along(const ClassifierDesign *design, size_t side)
@@ -174,6 +191,15 @@ static bool blank_class_units(const ClassifierDesign *design, const Bundle *mode
     return true;
 }
 
+static bool share_inputs(Bundle *model, Error *error)
+{
+    const Array *input = bundle_find(model, "classifier_input");
+    size_t distinct = array_length(input) / bundle_find(model, "classifier_windows")->shape.size[0];
+    for (size_t i = distinct; i < array_length(input); i++)
+        ((double *)input->data)[i] = ((double *)input->data)[i - distinct];
+    return bundle_add_copy(model, "classifier_shared", ARRAY_U8, SCALAR, &(uint8_t){1}, error);
+}
+
 static bool add_arrays(const ClassifierDesign *design, const Model *network, Bundle *model, Error *error)
 {
     double all = (double)design->height * (double)design->width * (double)design->channels;
@@ -182,6 +208,8 @@ static bool add_arrays(const ClassifierDesign *design, const Model *network, Bun
     if (classes < 2 || classes > DATASET_MAX_CLASSES)
         return fail(error, ERROR_INPUT, "a classifier has from 2 to %d classes, not %zu", DATASET_MAX_CLASSES,
                     classes);
+    if (design->shared && (!design->window || design->class_units))
+        return fail(error, ERROR_INPUT, "--shared needs --window, and the softmax read-out");
     if (all > MOST_INPUTS || (double)units * (fmin(seen, all) + (double)classes) > MOST_WEIGHTS)
         return fail(error, ERROR_LIMIT, "a classifier has at most %d inputs, and %d weights in and out",
                     MOST_INPUTS, MOST_WEIGHTS);
@@ -190,8 +218,9 @@ static bool add_arrays(const ClassifierDesign *design, const Model *network, Bun
                            error) &&
            (!design->window || add_windows(design, units, model, error)) &&
            add_random(model, "classifier_input", MATRIX(units, (size_t)seen),
-                      classifier_input_spread((size_t)seen) / network_gain(network),
+                      classifier_input_spread(seen, all) / network_gain(network),
                       random_seed_of(design->seed, 0), error) &&
+           (!design->shared || share_inputs(model, error)) &&
            (design->class_units
                 ? blank_class_units(design, model)
                 : (add_random(model, "classifier_readout", MATRIX(classes, units), 1 / sqrt((double)units),

@@ -5,6 +5,7 @@
  *   inputs         int32, a single value: how many there are in all
  *   windows        int32, one row of input numbers for each window. The units share the windows out in equal
  *                  runs. Absent when every unit sees every input
+ *   shared         uint8, a single value. Where it is there, every window has the first one's input weights
  *   classes        int32, a single value
  *   readout        float64, classes by units, and
  *   readout_bias   float64, one a class. A class's logit counts +1/2 for a unit that is on and -1/2 for one
@@ -21,6 +22,7 @@ typedef struct {
     size_t seen;         /* inputs a unit */
     size_t window_count; /* 1 without windows */
     const int32_t *windows;
+    bool shared;
     const double *input, *readout, *readout_bias, *centre, *scale;
     Names input_names, class_names; /* with a count of 0 where absent */
 } Classifier;
@@ -37,15 +39,22 @@ static inline size_t window_first_unit(const Classifier *classifier, size_t wind
     return window * classifier->units / classifier->window_count;
 }
 
+/* The rows of the input weights that are not copies. */
+static inline size_t distinct_input_rows(const Classifier *classifier)
+{
+    return classifier->shared ? window_first_unit(classifier, 1) : classifier->units;
+}
+
 typedef struct {
     size_t height, width, channels; /* of the inputs; an input that is no image is one row */
     size_t classes;
     bool class_units;      /* in place of a softmax read-out */
     size_t window, stride; /* the side of the square that a unit sees, or 0 for all; and their spacing */
+    bool shared;
     uint64_t seed;
 } ClassifierDesign;
 
 /* Adds an untrained classifier to a complete model. */
 bool classifier_draw(const ClassifierDesign *design, Bundle *model, Error *error);
 /* The deviation of untrained input weights, as they act on the field. */
-double classifier_input_spread(size_t seen);
+double classifier_input_spread(double seen, double inputs);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static bool match_columns(Examples *examples, const Names *inputs, const char *what, Error *error)
 {
@@ -70,6 +71,28 @@ void examples_row(const Examples *examples, size_t row, float *inputs, float *sp
     dataset_row(examples->data, row, examples->input_of ? spare : inputs);
     for (size_t column = 0; examples->input_of && column < examples->data->columns; column++)
         inputs[examples->input_of[column]] = spare[column];
+}
+
+static ptrdiff_t within(ptrdiff_t place, ptrdiff_t size)
+{
+    return place < 0 ? 0 : place < size ? place : size - 1;
+}
+
+void examples_moved_row(const Examples *examples, size_t row, Move move, float *inputs, float *spare)
+{
+    examples_row(examples, row, spare, inputs);
+    ptrdiff_t height = examples->data->image_shape[0], width = examples->data->image_shape[1];
+    ptrdiff_t line = (ptrdiff_t)examples->data->columns / height, channels = line / width;
+    ptrdiff_t gap = within(abs(move.right), width) * channels;
+    for (ptrdiff_t y = 0; y < height; y++, inputs += line) {
+        const float *from = spare + within(y - move.down, height) * line;
+        bool right = move.right > 0;
+        memcpy(inputs + (right ? gap : 0), from + (right ? 0 : gap), (size_t)(line - gap) * sizeof *inputs);
+        for (ptrdiff_t i = 0; i < gap; i += channels)
+            for (ptrdiff_t channel = 0; channel < channels; channel++)
+                inputs[(right ? 0 : line - gap) + i + channel] =
+                    from[(right ? 0 : line - channels) + channel];
+    }
 }
 
 /* Each input is centred on its mean and divided by its range. Dividing by its deviation would make much of

@@ -18,6 +18,13 @@ void examples_close(Examples *examples);
 /* One row in the classifier's order. `spare` has room for another. */
 void examples_row(const Examples *examples, size_t row, float *inputs, float *spare);
 
+typedef struct {
+    int down, right;
+} Move;
+
+/* The same for an image, moved. Its edge fills the gap. */
+void examples_moved_row(const Examples *examples, size_t row, Move move, float *inputs, float *spare);
+
 /* Rows are taken in a random order, which the hardware cannot foresee. */
 static inline void examples_prefetch(const Examples *examples, size_t row)
 {

@@ -140,7 +140,7 @@ static const float *draw_drive(void *context, Chains *chains)
     Scratch *scratch = context;
     const Classifier *classifier = scratch->lesson->recogniser->classifier;
     size_t stride = input_stride(classifier);
-    for (float *row = scratch->signs; row < scratch->signs + classifier->units * stride; row += stride) {
+    for (float *row = scratch->signs; row < scratch->signs + input_weights(scratch->lesson); row += stride) {
         uint32_t bits[4] = {0};
         for (size_t i = 0; i < stride; i++) {
             if (i % 128 == 0)
@@ -200,7 +200,7 @@ static void teach(const void *context, size_t index, Chains *chains, void *memor
             shuffled_row(lesson->seed, lesson->examples->data->rows, lesson->position + index * lanes + lane);
         scratch.labels[lane] = examples_class(lesson->examples, rows[lane]);
     }
-    showing_begin(&scratch.showing, chains, lesson->examples, rows);
+    showing_begin(&scratch.showing, chains, lesson->examples, rows, lesson->shift);
     chains_run(chains, lesson->burn_in - 1);
     chains_advance(chains, (Step){.tilts = scratch.tilts});
     fit_control_variate(&scratch, chains);

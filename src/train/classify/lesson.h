@@ -9,6 +9,7 @@ typedef struct {
     const Examples *examples;
     const Part *parts;
     uint64_t seed, position; /* of the first row, as for shuffled_row */
+    size_t shift;
     const Estimator *estimator;
     Sampling sampling;
     size_t burn_in;

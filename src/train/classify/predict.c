@@ -107,7 +107,7 @@ static bool work(const void *context, const Slice *slice)
     Scratch scratch = lay_out(&(Arena){.memory = slice->scratch}, prediction);
     chains_seed(&scratch.chains, random_seed_of(prediction->seed, slice->index), slice);
     unsigned mode = set_float_mode(FLUSH_TO_ZERO);
-    showing_begin(&scratch.showing, &scratch.chains, examples, rows);
+    showing_begin(&scratch.showing, &scratch.chains, examples, rows, 0);
     float costs[LANES] = {0};
     watch(prediction, &scratch, examples->class_of ? labels : NULL, costs);
     set_float_mode(mode);

@@ -5,7 +5,7 @@
 
 void weights_load(const Weights *weights, const Classifier *classifier)
 {
-    for (size_t unit = 0; unit < classifier->units; unit++)
+    for (size_t unit = 0; unit < distinct_input_rows(classifier); unit++)
         for (size_t i = 0; i < classifier->seen; i++)
             weights->input[unit * input_stride(classifier) + i] =
                 (float)classifier->input[unit * classifier->seen + i];
@@ -26,7 +26,8 @@ static void store(const double *place, const float *values, size_t count)
 void weights_store(const Weights *weights, const Classifier *classifier)
 {
     for (size_t unit = 0; unit < classifier->units; unit++)
-        store(classifier->input + unit * classifier->seen, weights->input + unit * input_stride(classifier),
+        store(classifier->input + unit * classifier->seen,
+              weights->input + unit % distinct_input_rows(classifier) * input_stride(classifier),
               classifier->seen);
     if (!classifier->readout)
         return;
@@ -51,7 +52,16 @@ Showing showing_take(Arena *arena, const Recogniser *recogniser, const Block *bl
     return showing;
 }
 
-static void gather_inputs(Showing *showing, const Examples *examples, const size_t *rows)
+static Move draw_move(Chains *chains, int shift)
+{
+    uint32_t words[3] = {0}, choices = 2 * (uint32_t)shift + 1;
+    if (shift)
+        chains_choose(chains, words, 3);
+    return words[0] % 2 ? (Move){(int)(words[1] % choices) - shift, (int)(words[2] % choices) - shift}
+                        : (Move){0};
+}
+
+static void gather_inputs(Showing *showing, const Examples *examples, const size_t *rows, size_t shift)
 {
     const Classifier *classifier = showing->recogniser->classifier;
     size_t inputs = classifier->inputs, stride = whole_vectors(inputs), lanes = showing->chains->block.lanes;
@@ -63,7 +73,11 @@ static void gather_inputs(Showing *showing, const Examples *examples, const size
         float *restrict row = showing->by_lane + lane * stride;
         if (lane + 1 < lanes)
             examples_prefetch(examples, rows[lane + 1]);
-        examples_row(examples, rows[lane], row, showing->spare);
+        Move move = draw_move(showing->chains, (int)shift);
+        if (move.down || move.right)
+            examples_moved_row(examples, rows[lane], move, row, showing->spare);
+        else
+            examples_row(examples, rows[lane], row, showing->spare);
         for (size_t i = 0; i < inputs; i++)
             row[i] = (row[i] - showing->centre[i]) * showing->scale[i];
         memset(row + inputs, 0, (stride - inputs) * sizeof *row);
@@ -71,10 +85,11 @@ static void gather_inputs(Showing *showing, const Examples *examples, const size
     showing->chains->kernel->turn_over(showing->by_lane, lanes, stride, showing->by_input);
 }
 
-void showing_begin(Showing *showing, Chains *chains, const Examples *examples, const size_t *rows)
+void showing_begin(Showing *showing, Chains *chains, const Examples *examples, const size_t *rows,
+                   size_t shift)
 {
     showing->chains = chains;
-    gather_inputs(showing, examples, rows);
+    gather_inputs(showing, examples, rows, shift);
     showing_drive(showing, showing->recogniser->weights.input, showing->drive);
     chains->block.drive = showing->drive;
     chains_choose(chains, (uint32_t *)chains->state, state_bytes(&chains->block) / sizeof(uint32_t));
@@ -96,8 +111,9 @@ void showing_drive(Showing *showing, const float *input, float *drive)
         for (size_t i = 0; classifier->windows && i < seen; i++)
             memcpy(showing->window + i * lanes,
                    showing->by_input + classifier->windows[window * seen + i] * lanes, lanes * sizeof(float));
-        multiply(showing, (Multiplication){end - first, seen, lanes, input + first * stride, stride, 1,
-                                           classifier->windows ? showing->window : showing->by_input,
+        multiply(showing, (Multiplication){end - first, seen, lanes,
+                                           input + first % distinct_input_rows(classifier) * stride, stride,
+                                           1, classifier->windows ? showing->window : showing->by_input,
                                            drive + first * lanes, false});
     }
 }
@@ -125,9 +141,10 @@ void showing_input_gradient(Showing *showing, const float *credit, float *gradie
     size_t lanes = showing->chains->block.lanes, stride = input_stride(classifier);
     for (size_t window = 0; window < classifier->window_count; window++) {
         size_t first = window_first_unit(classifier, window), end = window_first_unit(classifier, window + 1);
-        multiply(showing,
-                 (Multiplication){end - first, lanes, stride, credit + first * lanes, lanes, 1,
-                                  window_by_lane(showing, window), gradient + first * stride, false});
+        multiply(showing, (Multiplication){end - first, lanes, stride, credit + first * lanes, lanes, 1,
+                                           window_by_lane(showing, window),
+                                           gradient + first % distinct_input_rows(classifier) * stride,
+                                           classifier->shared && window});
     }
 }
 

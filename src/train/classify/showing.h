@@ -41,8 +41,9 @@ typedef struct {
 } Showing;
 
 Showing showing_take(Arena *arena, const Recogniser *recogniser, const Block *block);
-/* Gives each lane its row as a drive, and a random state. */
-void showing_begin(Showing *showing, Chains *chains, const Examples *examples, const size_t *rows);
+/* Gives each lane its row as a drive, and a random state. Half the images move by up to `shift` pixels. */
+void showing_begin(Showing *showing, Chains *chains, const Examples *examples, const size_t *rows,
+                   size_t shift);
 /* The drive that other input weights would give. */
 void showing_drive(Showing *showing, const float *input, float *drive);
 /* Sets the gradient of the input weights from that of each lane's drive. */
