@@ -15,6 +15,8 @@ import termios
 import threading
 import time
 import urllib.parse
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 
@@ -115,6 +117,26 @@ def watch_as_pages(job):
     ended.set()
 
 
+def thread_seconds(daemon):
+    """The CPU time of each thread of the daemon and of each watcher."""
+    children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
+    seconds = {}
+    for process in [daemon, *children]:
+        with contextlib.suppress(OSError):
+            for thread in Path(f"/proc/{process}/task").iterdir():
+                seconds[thread.name] = int((thread / "schedstat").read_text().split()[0]) / 1e9
+    return seconds
+
+
+def share_beside_training(daemon, window=1.4):
+    """Of all cores, in mid-run, leaving out the threads that compute. It is far steadier than wall time."""
+    time.sleep(0.5)
+    before = thread_seconds(daemon)
+    time.sleep(window)
+    shares = [(after - before.get(thread, 0)) / window for thread, after in thread_seconds(daemon).items()]
+    return sum(share for share in shares if share < 0.1) / len(os.sched_getaffinity(0))
+
+
 def time_watchers(home, options):
     random = np.random.default_rng(0)
     images = random.integers(0, 256, (10000, 28, 28), np.uint8)
@@ -124,17 +146,22 @@ def time_watchers(home, options):
     little("model", "new", "net", "--units", 256, "--like", "images", "--seed", 1)
     manners = {"None": lambda job: None, f"{WATCHERS} terminals": watch_in_terminals,
                f"{WATCHERS} pages": watch_as_pages}
-    seconds = {name: [] for name in manners}
+    seconds, shares = {name: [] for name in manners}, {name: [] for name in manners}
+    daemon = little("daemon", "status")["pid"]
     for _ in range(options.repeats):
         for name, watch in manners.items():
             job = little("train", "net", "--classify", "images", "--save", "trained", "--seed", 1, "--detach",
                          "--epochs", options.epochs)["job"]
-            watch(job)
+            with ThreadPoolExecutor() as pool:
+                share = pool.submit(share_beside_training, daemon)
+                watch(job)
+            shares[name].append(share.result())
             seconds[name].append(little("job", "wait", job)["seconds"])
-    print_headings("Watchers", "Median seconds to train", "Fastest", "Slowest", "Cost, %")
+    print_headings("Watchers", "Median seconds to train", "Fastest", "Slowest", "Cost, %", "CPU beside it, %")
     for name, times in seconds.items():
         cost = statistics.median(np.divide(times, seconds["None"])) - 1
-        print_row(name, statistics.median(times), min(times), max(times), f"{100 * cost:.1f}")
+        print_row(name, statistics.median(times), min(times), max(times), f"{100 * cost:.1f}",
+                  f"{100 * statistics.median(shares[name]):.2f}")
 
 
 def main():
