@@ -112,21 +112,25 @@ bool archive_read(Archive *archive, Member *member, ArrayType type, Bundle *bund
     return read || fail(error, error->kind, "array '%s': %s", member->name, error->message);
 }
 
-bool archive_read_optional(Archive *archive, Member *member, ArrayType type, size_t rank, Bundle *bundle,
+bool archive_read_optional(Archive *archive, Member *member, ArrayType type, size_t most, Bundle *bundle,
                            const char *name, Error *error)
 {
     if (!member)
         return true;
+    const char *called = *member->name ? member->name : name;
+    Shape shape = member->header.shape;
+    size_t long_axes = 0, length = array_length(&(Array){.shape = shape});
+    for (size_t axis = 0; axis < shape.rank; axis++)
+        long_axes += shape.size[axis] != 1;
+    if (long_axes > (most != ONE_VALUE))
+        return fail(error, ERROR_INPUT, "'%s' must be %s", called,
+                    most == ONE_VALUE ? "a single value" : "one row or column");
+    if (length > most)
+        return fail(error, ERROR_LIMIT, "'%s' has %zu values, over the limit of %zu", called, length, most);
     if (!archive_read(archive, member, type, bundle, name, error))
         return false;
-    Array *array = (Array *)bundle_find(bundle, name);
-    size_t long_axes = 0, length = array_length(array);
-    for (size_t axis = 0; axis < array->shape.rank; axis++)
-        long_axes += array->shape.size[axis] != 1;
-    array->shape = rank ? VECTOR(length) : SCALAR;
-    return long_axes <= rank ||
-           fail(error, ERROR_INPUT, "'%s' must be %s", *member->name ? member->name : name,
-                rank ? "one row or column" : "a single value");
+    ((Array *)bundle_find(bundle, name))->shape = most == ONE_VALUE ? SCALAR : VECTOR(length);
+    return true;
 }
 
 MemberList archive_unused(const Archive *archive)

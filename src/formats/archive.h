@@ -3,7 +3,7 @@
 
 #include "src/formats/npy.h"
 
-enum { ARCHIVE_MAX_ARRAYS = 1024 };
+enum { ARCHIVE_MAX_ARRAYS = 1024, ONE_VALUE = 1 };
 
 typedef struct {
     char name[ARRAY_MAX_NAME + 1];
@@ -31,9 +31,9 @@ Member *archive_only(const Archive *archive, size_t rank);
 /* Reads a member into the bundle under `name`. */
 bool archive_read(Archive *archive, Member *member, ArrayType type, Bundle *bundle, const char *name,
                   Error *error);
-/* The same for an array of that rank, whatever further axes of length 1 the file gives it. A NULL member is
- * passed over. */
-bool archive_read_optional(Archive *archive, Member *member, ArrayType type, size_t rank, Bundle *bundle,
+/* The same for a list of at most `most` values, or a ONE_VALUE, whatever further axes of length 1 the file
+ * gives it. A NULL member is passed over. */
+bool archive_read_optional(Archive *archive, Member *member, ArrayType type, size_t most, Bundle *bundle,
                            const char *name, Error *error);
 
 typedef struct {

@@ -63,15 +63,38 @@ static bool read_across(Table *table, const Row *header, Buffer *names, Buffer *
     return true;
 }
 
-static bool read_down(Table *table, const Row *header, Buffer *names, Buffer *values, Error *error)
+/* Where no heading says `unit`: the first column of words, or else of whole numbers; the other way round for
+ * numbered units. Failing both, the first column; if that has the values, they are taken in order. */
+static size_t find_names(const Row *row, size_t value, size_t ids, bool row_numbers, const Draft *draft)
+{
+    size_t words = value, numbers = 0;
+    for (size_t column = row->count; column--;) {
+        const char *cell = row->cells[column];
+        if (column == value || !*cell)
+            continue;
+        if (!is_value(cell))
+            words = column;
+        else if (is_whole_number(cell, &(uint64_t){0}) && (column || !row_numbers || numbers >= value))
+            numbers = column;
+    }
+    numbers = ids == SIZE_MAX ? numbers : ids;
+    bool numbered = draft->units && name_is_numbered(draft_name(draft, 0), &(uint64_t){0});
+    return words == value || (numbered && numbers != value) ? numbers : words;
+}
+
+static bool read_down(Table *table, const Row *header, const Draft *draft, Buffer *names, Buffer *values,
+                      Error *error)
 {
     size_t width = table->head->count, shift = header && header->count + 1 == width;
     size_t extra = header && (shift || !*header->cells[0]); /* a column of row numbers */
-    size_t value = column_of(header, BIAS_WORDS, shift, width <= 2 + extra ? width - 1 : SIZE_MAX);
-    size_t name =
-        column_of(header, NAME_WORDS, shift, column_of(header, NUMBER_WORDS, shift, width > 2 ? extra : 0));
+    size_t name = column_of(header, NAME_WORDS, shift, SIZE_MAX),
+           ids = column_of(header, NUMBER_WORDS, shift, SIZE_MAX);
+    size_t last = width - 1 - (width > 1 && (name == width - 1 || ids == width - 1));
+    size_t value = column_of(header, BIAS_WORDS, shift, width <= 2 + extra ? last : SIZE_MAX);
     if (value == SIZE_MAX)
         return fail(error, ERROR_INPUT, "there are %zu columns, and none is called bias", width);
+    if (name == SIZE_MAX)
+        name = find_names(table->head, value, ids, extra, draft);
     width = header && header->count > width ? header->count : width;
     for (const Row *row = NULL; table_next(table, &row, error);) {
         if (!row)
@@ -111,7 +134,8 @@ static bool read_table(Table *table, Bundle *list, Draft *draft, Error *error)
                   column_of(header, BIAS_WORDS, 0, SIZE_MAX) == SIZE_MAX;
     Buffer names = {0}, values = {0};
     bool read = read_settings(table, header, row, draft, error) &&
-                (across ? read_across : read_down)(table, header, &names, &values, error);
+                (across ? read_across(table, header, &names, &values, error)
+                        : read_down(table, header, draft, &names, &values, error));
     Shape shape = VECTOR(values.size / sizeof(double));
     read = read && buffer_give(&values, list, "bias", ARRAY_F64, shape, error) &&
            (!names.size || buffer_give(&names, list, "names", ARRAY_TEXT, shape, error));
@@ -126,9 +150,9 @@ static bool read_archive(Archive *archive, Bundle *list, Error *error)
     if (!bias && !(bias = archive_only(archive, 1)))
         return fail(error, ERROR_INPUT, "no array is called 'bias'; the file has: %s",
                     archive_unused(archive).text);
-    return archive_read_optional(archive, bias, ARRAY_F64, 1, list, "bias", error) &&
-           archive_read_optional(archive, archive_find(archive, "names"), ARRAY_TEXT, 1, list, "names",
-                                 error) &&
+    return archive_read_optional(archive, bias, ARRAY_F64, MODEL_MAX_UNITS, list, "bias", error) &&
+           archive_read_optional(archive, archive_find(archive, "names"), ARRAY_TEXT, MODEL_MAX_UNITS, list,
+                                 "names", error) &&
            (!bundle_find(list, "names") ||
             bundle_expect(list, "names", ARRAY_TEXT, bundle_find(list, "bias")->shape, error));
 }
@@ -160,8 +184,8 @@ static bool are_row_numbers(const Names *listed, const Names *units)
     size_t known = 0;
     uint64_t first = 0, number = 0;
     for (size_t i = 0; i < listed->count; i++) {
-        if (*listed->text[i] != 'x' || !is_whole_number(listed->text[i] + 1, i ? &number : &first) ||
-            first > 1 || (i && number != first + i))
+        if (!name_is_numbered(listed->text[i], i ? &number : &first) || first > 1 ||
+            (i && number != first + i))
             return false;
         known += names_find(units, listed->text[i]) >= 0;
     }

@@ -1,6 +1,7 @@
 #include "src/formats/archive.h"
 #include "src/formats/formats.h"
 #include "src/formats/notes.h"
+#include "src/model/model.h"
 
 static bool read_arrays(Input *input, Archive *archive, Bundle *cost, Error *error)
 {
@@ -14,7 +15,7 @@ static bool read_arrays(Input *input, Archive *archive, Bundle *cost, Error *err
     if (!linear && !quadratic)
         return fail(error, ERROR_INPUT, "there is neither cost_linear nor cost_quadratic; the file has: %s",
                     archive_unused(archive).text);
-    return archive_read_optional(archive, linear, ARRAY_F64, 1, cost, "cost_linear", error) &&
+    return archive_read_optional(archive, linear, ARRAY_F64, MODEL_MAX_UNITS, cost, "cost_linear", error) &&
            (!quadratic || archive_read(archive, quadratic, ARRAY_F64, cost, "cost_quadratic", error));
 }
 

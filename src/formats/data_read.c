@@ -22,10 +22,10 @@ static bool read_archive(Archive *archive, Samples *samples, Error *error)
                                                             : "labels label y Y");
     ArrayType type = npy_stored_type(&values->header) == ARRAY_U8 ? ARRAY_U8 : ARRAY_F32;
     bool read = archive_read(archive, values, type, samples->data, "inputs", error) &&
-                archive_read_optional(archive, archive_find(archive, "names"), ARRAY_TEXT, 1, samples->data,
-                                      "names", error) &&
-                archive_read_optional(archive, archive_find(archive, "coding"), ARRAY_TEXT, 0, samples->data,
-                                      "coding", error) &&
+                archive_read_optional(archive, archive_find(archive, "names"), ARRAY_TEXT, MODEL_MAX_UNITS,
+                                      samples->data, "names", error) &&
+                archive_read_optional(archive, archive_find(archive, "coding"), ARRAY_TEXT, ONE_VALUE,
+                                      samples->data, "coding", error) &&
                 (!labels || read_label_array(archive, labels, samples, error));
     if (read && *archive_unused(archive).text)
         add_note(samples->notes, "Arrays left out: %s.", archive_unused(archive).text);

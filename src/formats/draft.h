@@ -28,7 +28,7 @@ bool read_matrix_table(Table *table, Draft *draft, Error *error);
 /* The first row is a header if `has_header`; the first columns are source, target and weight unless it names
  * them. */
 bool read_edge_table(Table *table, bool has_header, Draft *draft, Error *error);
-bool names_edge_columns(const Table *table, const Row *row);
+bool names_edge_columns(const Row *row);
 /* As in "# from to"; or NULL. */
 const Row *edge_header_in_comment(const Table *table);
 /* Whichever of the two the table is. */

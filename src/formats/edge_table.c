@@ -31,18 +31,24 @@ static size_t find_column(const Row *header, const char *words, size_t from)
     return ABSENT;
 }
 
-bool names_edge_columns(const Table *table, const Row *row)
+bool names_edge_columns(const Row *row)
 {
     size_t source = find_column(row, SOURCE_WORDS, 0), target = find_column(row, TARGET_WORDS, 0);
-    /* As in "Weights from row to column". */
-    bool is_prose = table->separator == ' ' && !row->quoted && row->count > 3 && target > source + 1;
+    const char *link = row_cell(row, source + 1);
+    /* As in "source to target", or "Weights from row to column". */
+    bool linked =
+        (is_one_of(link, "to") || strchr(link, '>')) && is_one_of(row_cell(row, source + 2), TARGET_WORDS);
+    bool is_prose = row->spaced && !row->quoted && (linked || (row->count > 3 && target > source + 1));
     return source != ABSENT && target != ABSENT && !is_prose;
 }
 
 const Row *edge_header_in_comment(const Table *table)
 {
     const Row *comment = &table->comment;
-    return comment->count == table->head->count && names_edge_columns(table, comment) ? comment : NULL;
+    /* Words such as "Edges from to" only look like headings. */
+    bool is_plain = !comment->spaced || find_column(comment, "weight", 0) != ABSENT ||
+                    (find_column(comment, SOURCE_WORDS, 0) < 2 && find_column(comment, TARGET_WORDS, 0) < 2);
+    return comment->count == table->head->count && is_plain && names_edge_columns(comment) ? comment : NULL;
 }
 
 /* The column with the usual name, or else the one with another of the words. */
@@ -57,15 +63,22 @@ static bool choose_column(const Row *header, const char *usual, const char *word
                 header->cells[*column], header->cells[other], usual, usual);
 }
 
+static bool holds_a_value(const Table *table, size_t column)
+{
+    for (size_t i = 0; i < table->head_count; i++)
+        if (is_value(row_cell(&table->head[i], column)))
+            return true;
+    return false;
+}
+
 /* A column of numbers under a name that Little does not know may be the weights, or may not. */
 static bool check_unweighted(const Table *table, const Row *header, size_t shift, Columns columns,
                              Error *error)
 {
-    for (size_t column = 0; table->head_count && column < header->count; column++) {
+    for (size_t column = 0; column < header->count; column++) {
         const char *name = header->cells[column];
-        if (column != columns.source && column != columns.target &&
-            is_value(row_cell(table->head, column + shift)) && (*name || column) &&
-            !is_one_of(name, "id index key unnamed0"))
+        if (column != columns.source && column != columns.target && holds_a_value(table, column + shift) &&
+            (*name || column) && !is_one_of(name, "id index key unnamed0"))
             return fail(error, ERROR_INPUT,
                         "no column is called weight; add --weight '%s' to use that one, or --weight none",
                         name);
@@ -101,7 +114,7 @@ static bool find_columns(const Table *table, const Row *header, const char *weig
 {
     size_t shift = header && has_row_names(table, header);
     *columns = (Columns){0, 1, 2, .most = header ? header->count + shift : table->head->count};
-    if (header && names_edge_columns(table, header)) {
+    if (header && names_edge_columns(header)) {
         if (!choose_column(header, "source", SOURCE_WORDS, &columns->source, error) ||
             !choose_column(header, "target", TARGET_WORDS, &columns->target, error) ||
             (!weight && !choose_column(header, "weight", WEIGHT_WORDS, &columns->weight, error)) ||
@@ -145,7 +158,17 @@ static bool read_end(const Row *row, size_t column, Roster *roster, int32_t *uni
            fail(error, error->kind, "line %zu, column %zu: %s", row->line, column + 1, error->message);
 }
 
-static bool read_edges(Table *table, Columns columns, Roster *roster, EdgeList *list, Error *error)
+/* As where two files were joined. With weights, it is refused as no number. */
+static bool repeats_header(const Row *row, const Row *header)
+{
+    bool same = header && row->count == header->count;
+    for (size_t column = 0; same && column < row->count; column++)
+        same = !strcmp(row->cells[column], header->cells[column]);
+    return same;
+}
+
+static bool read_edges(Table *table, const Row *header, Columns columns, Roster *roster, EdgeList *list,
+                       Error *error)
 {
     for (const Row *row = NULL; table_next(table, &row, error);) {
         if (!row)
@@ -153,6 +176,8 @@ static bool read_edges(Table *table, Columns columns, Roster *roster, EdgeList *
         if (row->count > columns.most)
             return fail(error, ERROR_INPUT, "line %zu has %zu columns, but the table starts with %zu",
                         row->line, row->count, columns.most);
+        if (columns.weight == ABSENT && repeats_header(row, header))
+            return fail(error, ERROR_INPUT, "line %zu repeats the header; take it out", row->line);
         int32_t source = 0, target = 0;
         double weight = 1;
         if (!read_end(row, columns.source, roster, &source, error) ||
@@ -199,8 +224,27 @@ static bool check_no_row_was_lost(const Table *table, const Roster *roster, Erro
     return true;
 }
 
-/* With two bare columns, a header or a list of biases would pass for edges. */
-static bool check_two_columns(const Roster *roster, Edges edges, Error *error)
+static bool ask_if_header(const char *source, const char *target, Error *error)
+{
+    return fail(error, ERROR_INPUT,
+                "'%s' and '%s' could be a header or an edge; call the columns source and target, or add "
+                "--layout edges if it is an edge",
+                source, target);
+}
+
+/* pandas heads columns that have no names 0, 1 and 2, which shows only above names or real weights. */
+static bool check_not_numbering(const Table *table, Error *error)
+{
+    const Row *first = table->head;
+    bool unlike = table->head_count > 1 && !strcmp(first->cells[0], "0") && row_counts_up(first, 0, "");
+    for (const Row *row = first + 1; unlike && row < first + table->head_count; row++)
+        unlike = !is_value(row->cells[0]) ||
+                 (strpbrk(row_cell(row, 2), ".,") && !strpbrk(row_cell(first, 2), ".,"));
+    return !unlike || ask_if_header(first->cells[0], row_cell(first, 1), error);
+}
+
+/* With no header and no weights, a header or a list of biases would pass for edges. */
+static bool check_bare_ends(const Roster *roster, Edges edges, Error *error)
 {
     size_t first_again = 0, name_to_number = 0;
     for (size_t edge = 0; edge < edges.count; edge++) {
@@ -215,12 +259,9 @@ static bool check_two_columns(const Roster *roster, Edges edges, Error *error)
         return fail(error, ERROR_INPUT,
                     "this looks like names with one value each, as for --bias; if they are edges, add "
                     "--layout edges");
-    if (!first_again && edges.count > 2 && edges.count + 2 >= roster->count &&
-        !is_value(roster_cell(roster, 0)) && edges.source[0] != edges.target[0])
-        return fail(error, ERROR_INPUT,
-                    "'%s' and '%s' could be a header or an edge; call the columns source and target, or add "
-                    "--layout edges if it is an edge",
-                    roster_cell(roster, 0), roster_cell(roster, 1));
+    if (!first_again && edges.count > 1 && !is_value(roster_cell(roster, 0)) &&
+        edges.source[0] != edges.target[0])
+        return ask_if_header(roster_cell(roster, 0), roster_cell(roster, 1), error);
     return true;
 }
 
@@ -231,17 +272,20 @@ bool read_edge_table(Table *table, bool has_header, Draft *draft, Error *error)
     if ((has_header && !table_next(table, &header, error)) ||
         !find_columns(table, header, draft->options->weight, &columns, error))
         return false;
+    bool in_doubt = !header && !draft->options->layout;
+    if (in_doubt && !check_not_numbering(table, error))
+        return false;
     if (columns.weight == ABSENT)
         add_note(draft->notes, "No column gives weights, so each edge has weight 1.");
-    if (!header || !names_edge_columns(table, header))
+    if (!header || !names_edge_columns(header))
         add_note(draft->notes, "Read as a list of edges, each from its first column to its second.");
     draft->listed = true;
-    bool is_bare = !header && columns.most == 2 && !draft->options->layout;
+    bool is_bare = in_doubt && columns.weight == ABSENT && !columns.attributes;
     Roster roster = {0};
     EdgeList list = {0};
-    bool read = read_edges(table, columns, &roster, &list, error) &&
+    bool read = read_edges(table, header, columns, &roster, &list, error) &&
                 edge_list_give(&list, draft->model, error) && check_no_row_was_lost(table, &roster, error) &&
-                (!is_bare || check_two_columns(&roster, edges_of(draft->model, roster.count), error)) &&
+                (!is_bare || check_bare_ends(&roster, edges_of(draft->model, roster.count), error)) &&
                 name_units(&roster, draft, error);
     if (read)
         roster_note_lookalikes(&roster, draft->notes);

@@ -157,7 +157,8 @@ static bool find_column(Table *table, size_t *column, Error *error)
                 (table->separator != ' ' || table->head[i].count == 1)) {
                 table_skip(table, i);
                 bool indexed = table->head->count == 1 && numbers_its_rows(table, 1);
-                *column = indexed ? 1 : table->head->count == 1 ? WHOLE_ROW : cell;
+                size_t shift = table->head->count + 1 == table_width(table); /* R leaves out the corner */
+                *column = indexed ? 1 : table->head->count == 1 ? WHOLE_ROW : cell + shift;
                 return table_next(table, &header, error);
             }
     *column = numbers_its_rows(table, 1) ? 1 : WHOLE_ROW;

@@ -51,7 +51,7 @@ static bool read_values(Grid *grid, Buffer *values, Error *error)
 /* Whether R could have made the column's name from the row's, by putting in dots or a leading X. */
 static bool is_mangled(const char *column, const char *row)
 {
-    bool numbered = *row == 'x' && is_whole_number(row + 1, &(uint64_t){0});
+    bool numbered = name_is_numbered(row, &(uint64_t){0});
     column += *column == 'X' && *row != 'X';
     row += numbered && *column != 'x';
     for (; *column && *row; column++, row++)

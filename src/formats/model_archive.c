@@ -13,7 +13,7 @@ static bool read_vector(Archive *archive, const char *names, ArrayType type, Bun
     Member *member = archive_find(archive, names);
     if (!member)
         return fail(error, ERROR_INPUT, "there is no array '%.*s'", (int)strcspn(names, " "), names);
-    return archive_read_optional(archive, member, type, 1, bundle, name, error);
+    return archive_read_optional(archive, member, type, MODEL_MAX_EDGES, bundle, name, error);
 }
 
 static bool read_dense(Archive *archive, Member *member, Draft *draft, Error *error)
@@ -45,8 +45,8 @@ static bool read_scipy(Archive *archive, Bundle *parts, Draft *draft, Error *err
 {
     Bundle *model = draft->model;
     const int32_t *shape = NULL;
-    if (!archive_read_optional(archive, archive_find(archive, "format"), ARRAY_TEXT, 0, parts, "format",
-                               error) ||
+    if (!archive_read_optional(archive, archive_find(archive, "format"), ARRAY_TEXT, ONE_VALUE, parts,
+                               "format", error) ||
         !read_vector(archive, "shape", ARRAY_I32, parts, "shape", error) ||
         !(shape = bundle_expect(parts, "shape", ARRAY_I32, VECTOR(2), error)) ||
         !check_square((size_t)shape[0], (size_t)shape[1], false, error))
@@ -147,17 +147,17 @@ bool read_model_archive(Archive *archive, Draft *draft, Error *error)
     static const struct {
         const char *name;
         ArrayType type;
-        size_t rank;
-    } PARTS[] = {{"names", ARRAY_TEXT, 1},
-                 {"coding", ARRAY_TEXT, 0},
-                 {"beta", ARRAY_F64, 0},
-                 {"undirected", ARRAY_U8, 0}};
+        size_t most;
+    } PARTS[] = {{"names", ARRAY_TEXT, MODEL_MAX_UNITS},
+                 {"coding", ARRAY_TEXT, ONE_VALUE},
+                 {"beta", ARRAY_F64, ONE_VALUE},
+                 {"undirected", ARRAY_U8, ONE_VALUE}};
     Bundle *model = draft->model;
     Member *bias = archive_find(archive, archive_find(archive, "weights weight") ? "bias" : "bias H h b");
-    bool read = archive_read_optional(archive, bias, ARRAY_F64, 1, model, "bias", error);
+    bool read = archive_read_optional(archive, bias, ARRAY_F64, MODEL_MAX_UNITS, model, "bias", error);
     for (size_t i = 0; read && i < sizeof PARTS / sizeof *PARTS; i++)
         read = archive_read_optional(archive, archive_find(archive, PARTS[i].name), PARTS[i].type,
-                                     PARTS[i].rank, model, PARTS[i].name, error);
+                                     PARTS[i].most, model, PARTS[i].name, error);
     read = read && read_weights(archive, draft, error) && check_weights(draft, error);
     for (Member *member = archive->members; read && member < archive->members + archive->count; member++)
         if (!strncmp(member->name, CLASSIFIER_PREFIX, strlen(CLASSIFIER_PREFIX)))

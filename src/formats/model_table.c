@@ -22,7 +22,7 @@ static bool pass_to_edge_header(Table *table)
     for (size_t i = 0; i < table->head_count && i < LONGEST_TITLE; i++) {
         const Row *row = &table->head[i];
         bool weighted = is_value(row_cell(row, 2));
-        if (!weighted && (!after_edge || row->after_gap) && names_edge_columns(table, row) &&
+        if (!weighted && (!after_edge || row->after_gap) && names_edge_columns(row) &&
             !(i + 1 < table->head_count && is_row_of_matrix(row, row + 1))) {
             table_skip(table, i);
             return true;

@@ -9,6 +9,12 @@
 /* Whether a cell could be a unit's number: 17, or 17.0 and 1.7e+01 as NumPy and R may write it. */
 bool is_whole_number(const char *cell, uint64_t *number);
 
+/* As x17 is. */
+static inline bool name_is_numbered(const char *name, uint64_t *number)
+{
+    return *name == 'x' && is_whole_number(name + 1, number);
+}
+
 /* Whether a name is written after an apostrophe, so that it is not read as a formula, number or comment. */
 bool name_needs_guard(const char *name);
 

@@ -15,7 +15,9 @@ static bool is_bit_string(const Row *row)
 
 static bool read_bit_strings(Table *table, Samples *samples, Buffer *values, Shape *shape, Error *error)
 {
-    if (!is_value(table->head->cells[0]))
+    /* A first line as long as the next, and with bits in it, is no title but a damaged row. */
+    const char *first = table->head->cells[0];
+    if (!is_value(first) && !(strpbrk(first, "01") && strlen(first) == strlen(table->head[1].cells[0])))
         table_skip(table, 1);
     size_t width = shape->size[1] = strlen(table->head->cells[0]);
     samples->sample_a_row = true;
@@ -74,16 +76,21 @@ static bool has_index(const Table *table, bool header, const DataOptions *option
 }
 
 /* The cell of a row that has its label. */
-static size_t find_labels(const Grid *grid, const char *given)
+static bool find_labels(const Grid *grid, const char *given, size_t *labels, Error *error)
 {
-    if (!grid->header)
-        return NO_COLUMN;
-    size_t shift = grid->first + grid->columns - grid->header->count;
-    for (size_t column = 0; column < grid->header->count; column++)
-        if (given ? !strcmp(grid->header->cells[column], given)
-                  : is_label_heading(grid->header->cells[column]))
-            return column + shift;
-    return NO_COLUMN;
+    const Row *header = grid->header;
+    const char *found = NULL;
+    for (size_t column = 0; header && column < header->count; column++) {
+        const char *name = header->cells[column];
+        if (!(given ? !strcmp(name, given) : is_label_heading(name)))
+            continue;
+        if (found)
+            return fail(error, ERROR_INPUT, "both '%s' and '%s' could hold the labels; choose with --labels",
+                        found, name);
+        found = name;
+        *labels = column + grid->first + grid->columns - header->count;
+    }
+    return true;
 }
 
 static bool name_columns(const Grid *grid, size_t labels, Samples *samples, Error *error)
@@ -134,9 +141,14 @@ static bool read_row(Grid *grid, const Row *row, size_t labels, Samples *samples
 static bool read_rows(Grid *grid, size_t labels, Samples *samples, Buffer *values, LabelList *list,
                       Error *error)
 {
+    size_t gaps = 0;
     for (const Row *row = NULL; grid_next(grid, &row, error);) {
         if (!row)
             return labels == NO_COLUMN || label_list_give(list, samples, error);
+        /* It may be a sample whose every value is missing, and a series would close over it. */
+        if (row->after_gap && grid->rows > 1 && !gaps++)
+            add_note(samples->notes, "Passed over empty rows within the table, the first above line %zu.",
+                     row->line);
         if (!read_row(grid, row, labels, samples, values, error))
             return false;
         if (labels != NO_COLUMN && !label_list_add(list, row->cells[labels], error))
@@ -150,9 +162,10 @@ static bool read_grid(Table *table, Samples *samples, Buffer *values, Shape *sha
 {
     Grid grid;
     bool header = has_header(table), indexed = has_index(table, header, samples->options);
-    if (!grid_open(&grid, table, header, indexed, error))
+    size_t labels = NO_COLUMN;
+    if (!grid_open(&grid, table, header, indexed, error) ||
+        !find_labels(&grid, samples->options->labels, &labels, error))
         return false;
-    size_t labels = find_labels(&grid, samples->options->labels);
     if (labels != NO_COLUMN)
         add_note(samples->notes, "The labels are from column %zu.", table->margin + labels + 1);
     if (grid.first && labels)

@@ -66,13 +66,13 @@ static bool split_plain(char separator, char *line, size_t length, Row *row, Err
 typedef struct {
     Row *row;
     Error *error;
-    bool spaced, whole, failed;
+    bool whole, failed;
 } QuotedRow;
 
 static void take_cell(void *text, size_t length, void *context)
 {
     QuotedRow *reading = context;
-    if (text || !reading->spaced)
+    if (text || !reading->row->spaced)
         reading->failed |=
             !buffer_append(&reading->row->text_storage, text ? text : "", length + 1, reading->error);
 }
@@ -97,7 +97,7 @@ static int is_never_padding(unsigned char character)
 /* A quoted cell may go on over further lines. */
 static bool split_quoted(Table *table, char *line, size_t length, Row *row, Error *error)
 {
-    QuotedRow reading = {row, error, .spaced = table->separator == ' '};
+    QuotedRow reading = {.row = row, .error = error};
     Buffer *text = &row->text_storage;
     for (size_t bytes = 0; !reading.whole;) {
         if (!line || (bytes += length + 1) > LINE_MAX_BYTES)
@@ -123,7 +123,8 @@ static bool split(Table *table, char *line, size_t length, bool keep, Row *row, 
     row->line = table->lines.number;
     row->quoted = *line == '"';
     row->indented = *line == ' ';
-    for (char *tab = line; table->separator == ' ' && (tab = strchr(tab, '\t'));)
+    row->spaced = table->separator == ' ';
+    for (char *tab = line; row->spaced && (tab = strchr(tab, '\t'));)
         *tab = ' ';
     if (table->lines.quotes && memchr(line, '"', length)) {
         if (!split_quoted(table, line, length, row, error))
@@ -196,13 +197,16 @@ static bool find_separator(Table *table, Error *error)
     Buffer comment = {0};
     const char *rest = NULL;
     bool found = pass_comments(table, &comment, &rest, error);
+    if (found && comment.size) { /* NumPy writes a header as it was typed, whatever parts the values */
+        table->separator = separator_find(comment.data);
+        found = split(table, comment.data, comment.size - 1, true, &table->comment, error);
+    }
     if (found) {
         char separator = table->separator = separator_find(rest);
         csv_set_delim(&table->parser, (unsigned char)separator);
         csv_set_space_func(&table->parser, separator == ' '    ? is_never_padding
                                            : separator == '\t' ? is_padding_between_tabs
                                                                : NULL /* both */);
-        found = !comment.size || split(table, comment.data, comment.size - 1, true, &table->comment, error);
     }
     buffer_free(&comment);
     return found;

@@ -16,6 +16,7 @@ typedef struct {
     bool after_gap; /* an empty row came before it */
     bool indented;
     bool quoted; /* its first cell was */
+    bool spaced; /* only spaces parted its cells */
     Buffer cell_storage, text_storage;
 } Row;
 

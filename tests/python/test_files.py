@@ -105,11 +105,12 @@ def test_huge_files_are_refused_before_memory_is_taken():
     Path("claims.npy").write_bytes(header.getvalue())
     with zipfile.ZipFile("claims.npz", "w") as archive:
         archive.writestr("weights.npy", header.getvalue())
+    np.savez_compressed("biases.npz", weights=WEIGHTS, bias=np.zeros(2**24 + 1, bool))
     Path("claims.idx").write_bytes(b"\0\0\x08\x03" + b"\xff" * 12)
     Path("edges.gz").write_bytes(gzip.compress(b"a,b,1\n" * 2**20) * 1000)
     Path("blank.gz").write_bytes(gzip.compress(b"\n" * 2**23) * 1000)
     Path("line.gz").write_bytes(gzip.compress(b"0," * 2**22) * 100)
-    for path in ["claims.npy", "claims.npz", "claims.idx", "edges.gz", "blank.gz", "line.gz"]:
+    for path in ["claims.npy", "claims.npz", "biases.npz", "claims.idx", "edges.gz", "blank.gz", "line.gz"]:
         assert "over the limit" in refusal("model", "import", "m", path, prefix=WITHIN_A_GIGABYTE)
 
 

@@ -69,7 +69,21 @@ Test(data_text, missing_and_mixed_values_are_placed)
     expect("a,b\nTRUE,FALSE\nTRUE,0\n", PLAIN, "!line 3, column 2: '0' mixes");
     expect("0011\n101\n", PLAIN, "!line 2 has 3 bits");
     expect("0011\n10?1\n", PLAIN, "!line 2, column 3");
+    expect("10?1\n0011\n", PLAIN, "!line 1, column 3");
     expect("a,b\n", PLAIN, "!no values");
+}
+
+Test(data_text, a_gap_in_a_series_is_pointed_out)
+{
+    static const char FILE_TEXT[] = "a,b\n\n0,1\n,\n1,1\n";
+    Bundle data = {0};
+    json_t *notes = json_array();
+    write_bytes("data.csv", FILE_TEXT, strlen(FILE_TEXT));
+    cr_assert(data_read("data.csv", &PLAIN, &data, notes, &(Error){0}));
+    cr_assert_eq(json_array_size(notes), 1);
+    cr_expect_not_null(strstr(json_string_value(json_array_get(notes, 0)), "above line 5"));
+    json_decref(notes);
+    bundle_free(&data);
 }
 
 static void expect_labels(const char *labels, const char *wanted)
@@ -86,7 +100,9 @@ Test(data_text, inputs_have_labels)
     expect("kind,u\ndog,0.5\ncat,4\n", (DataOptions){.labels = "kind"}, "reals u: 0.5 =dog; 4 =cat");
     expect("u,v\n0.5,-2\n3,4\n", PLAIN, "reals u v: 0.5 -2; 3 4");
     expect("u,v\n0,1\n", (DataOptions){.inputs = true}, "bytes u v: 0 1");
+    expect("u,class,label\n0.5,1,0\n", PLAIN, "!choose with --labels");
     expect_labels("2\n0\n2\n", NUMBERS);
+    expect_labels("label\tremark\n1\t2\tok\n2\t0\tok\n3\t2\tok\n", NUMBERS);
     expect_labels("2.0e+00 0.0e+00 2.0e+00\n", NUMBERS);
     expect_labels("y\n2\n0\n2\n", NUMBERS);
     expect_labels(",0\n0,2\n1,0\n2,2\n", NUMBERS);

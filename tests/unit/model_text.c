@@ -51,6 +51,11 @@ Test(model_text, an_edge_list_means_the_same_however_it_was_saved)
         ",,,\n,source,target,weight\n,a,NA,1.5\n,NA,c,-2\n",
         "# made by hand, in 2020\n% asym\na,NA,1.5\n#b,c,9\nNA,c,-2\n",
         "# target source weight\nNA a 1.5\nc NA -2\n",
+        "# target source weight\nNA,a,1.5\nc,NA,-2\n",
+        "# target, source, weight\nNA a 1.5\nc NA -2\n",
+        "# Edges from to\na NA 1.5\nNA c -2\n",
+        "# source to target\na NA 1.5\nNA c -2\n",
+        "# source -> target\na,NA,1.5\nNA,c,-2\n",
         ",source,target,weight\n0,a,NA,1.5\n1,NA,c,-2\n",
         "\"source\" \"target\" \"weight\"\n\"1\" \"a\" \"NA\" 1.5\n\"2\" \"NA\" \"c\" -2\n",
         "source target weight\n1 a NA 1.5\n2 NA c -2\n",
@@ -125,6 +130,14 @@ Test(model_text, doubt_asks_for_a_flag)
     expect("gene1,gene2,r\na,b,2\n", PLAIN, "!--layout edges");
     expect("gene1,gene2,r\na,b,2\n", edges, "a>b 2 | a 0, b 0");
     expect("head,tail\na,b\nb,c\nc,a\n", PLAIN, "!could be a header or an edge");
+    expect("head,tail\na,b\nc,d\n", PLAIN, "!could be a header or an edge");
+    expect("head,tail,kind\na,b,x\nb,c,y\n", (ModelOptions){.weight = "none"},
+           "!could be a header or an edge");
+    expect("0,1,2\na,b,1\nb,c,2\n", PLAIN, "!could be a header or an edge");
+    expect("0,1\na,b\nb,c\nc,a\n", PLAIN, "!could be a header or an edge");
+    expect("0,1,2\n0,1,0.5\n1,2,1.0\n2,0,1.5\n2,1,2.0\n", PLAIN, "!could be a header or an edge");
+    expect("0,1\n1,2\n2,0\n2,1\n", PLAIN, "x0>x1 1, x1>x2 1, x2>x0 1, x2>x1 1 | x0 0, x1 0, x2 0");
+    expect("from,to,r\na,b,NA\nb,c,2\n", PLAIN, "!--weight 'r'");
     expect("a 1\nb 2\nc 3\nd 4\n", PLAIN, "!as for --bias");
     expect("from,to,p,r\na,b,0.01,2\n", PLAIN, "!--weight");
     expect("from,to,p,r\na,b,0.01,2\n", (ModelOptions){.weight = "r"}, "a>b 2 | a 0, b 0");
@@ -154,6 +167,7 @@ Test(model_text, faults_are_named)
         {",a,a\na,1,2\nb,3,4\n", "!two units are named 'a'"},
         {"source,target,weight\na,b,1,5\nb,c,2,5\n", "!line 2 has 4 columns"},
         {"source,target,weight\na,b,\n", "!line 2, column 3: the value is missing"},
+        {"from,to\na,b\nfrom,to\nb,c\n", "!line 3 repeats the header"},
         {"a,b\nb,c,1\nc,a,1\n", "!line"},
         {"source,target\na,\"b\nb,c\n", "!line 2 opens a quote"},
         {"source,target\ncaf\xe9,b\n", "!line 2 is not UTF-8; save it as UTF-8"},
@@ -217,16 +231,30 @@ Test(model_text, a_bias_is_matched_by_name_where_it_has_names)
         ",0\n0,1.5\n1,2\n2,-3\n",
         "\"\",\"x\"\n\"1\",1.5\n\"2\",2\n\"3\",-3\n",
         "\"x\"\n\"c\" -3\n\"a\" 1.5\n\"b\" 2\n",
+        ",bias,error\nc,-3,0.1\na,1.5,0.1\nb,2,0.1\n",
+        ",error,bias\nc,1,-3\na,1,1.5\nb,2,2\n",
+        "bias,symptom\n-3,c\n1.5,a\n2,b\n",
+        "bias,error\n1.5,0.1\n2,0.1\n-3,0.1\n",
+        "value,node\n-3,c\n1.5,a\n2,b\n",
+        "id,symptom,bias\n1,c,-3\n2,a,1.5\n3,b,2\n",
         "bias,remark,unit\n-3,hi,c\n1.5,,a\n2,,b\n",
     };
     for (size_t i = 0; i < COUNT(FILES); i++)
         expect_bias(MATRIX, FILES[i], "a>a 1 | a 1.5, b 2, c -3");
     expect_bias(MATRIX, "1\n2\n", "!the bias has 2 values, but the model has 3 units");
+    expect_bias(MATRIX, "0.5,1\n1.5,2\n2.5,3\n", "!no bias for the unit 'a'");
     expect_bias(MATRIX, "NA\n2\n3\n", "!line 1, column 1: the value is missing");
     expect_bias(MATRIX, "a,1\nB,2\nc,3\n", "!no bias for the unit 'b'; the nearest of its 3 names is 'B'");
     expect_bias(MATRIX, "a,1\nb,2\nc,3\nd,4\n", "!no unit 'd'");
     expect_bias(EDGES, "lone,3\nb,2\na,1\n", "a>b 1 | a 1, b 2, lone 3");
     expect_bias(EDGES, "1\n2\n", "!needs its unit's name");
     expect_bias("from,to\n9,4\n", "1\n2\n", "x9>x4 1 | x4 1, x9 2");
-    expect_bias("from,to\n9,4\n", "9,1\n4,2\n", "x9>x4 1 | x4 2, x9 1");
+    static const char *const BY_NUMBER[] = {"9,1\n4,2\n",
+                                            "value,node\n1,9\n2,4\n",
+                                            "bias,vertex\n1,9\n2,4\n",
+                                            "symptom,id,bias\na,9,1\nb,4,2\n",
+                                            ",vertex,x\n0,9,1\n1,4,2\n",
+                                            ",bias,degree\n9,1,1\n4,2,1\n"};
+    for (size_t i = 0; i < COUNT(BY_NUMBER); i++)
+        expect_bias("from,to\n9,4\n", BY_NUMBER[i], "x9>x4 1 | x4 2, x9 1");
 }
