@@ -1,5 +1,6 @@
 import itertools
 import json
+import os
 import runpy
 import subprocess
 import time
@@ -11,6 +12,7 @@ from scipy import sparse
 from scipy.special import expit
 
 import little
+from little._wire import gather
 
 ROOT = Path(__file__).parents[2]
 WEIGHTS = np.array([[0.5, -1, 0], [2, 0, 0.3], [0, 1.5, 0]])
@@ -125,6 +127,52 @@ def test_refusals_name_the_cause(client):
         client.gradient(little.Model(WEIGHTS), "sum", relative_eror=0.1)
     with pytest.raises(TypeError):
         client.gradient(little.Model(WEIGHTS * 1j), "sum")
+
+
+def test_usual_mistakes_name_the_argument(client):
+    model = little.Model(WEIGHTS)
+    with pytest.raises(TypeError, match=r"little\.Model"):
+        client.gradient(WEIGHTS, "sum")
+    with pytest.raises(TypeError, match="direction"):
+        client.gradient(model, "sum", along=WEIGHTS)
+    with pytest.raises(TypeError, match="Quadratic"):
+        client.gradient(model, BIAS)
+    with pytest.raises(TypeError, match="control_variate"):
+        client.gradient(model, "sum", control_variate=False)
+    with pytest.raises(ValueError, match="seconds"):
+        client.gradient(model, "sum", time=1)
+    with pytest.raises(ValueError, match="masked"):
+        client.gradient(little.Model(np.ma.masked_equal(WEIGHTS, 2)), "sum")
+    with pytest.raises(ValueError, match="numbers"):
+        client.put_states("text", [["0", "1"]])
+
+
+def test_a_socket_is_a_path_and_not_a_uri(client, tmp_path):
+    link = tmp_path / "a%20b?#"
+    link.symlink_to(os.environ["LITTLE_HOME"])
+    with little.Client(f"unix:{link}/little.sock") as other:
+        assert other.models() == client.models()
+    with pytest.raises(ValueError, match="unix:PATH"):
+        little.Client(f"{link}/little.sock")
+
+
+@pytest.mark.parametrize("given", [["a", "b", "c"], [7, 5, 6], [2, 0, 1], [0, 1, 2]])
+def test_pandas_objects_are_matched_by_label(client, given):
+    pd = pytest.importorskip("pandas")
+    names = [f"x{name}" if isinstance(name, int) else name for name in given]
+    weights, bias = pd.DataFrame(WEIGHTS, given, given).iloc[:, [1, 2, 0]], pd.Series(BIAS, given).iloc[::-1]
+    gradient = client.gradient(little.Model(weights, bias), "{} + 2*{}*{}".format(*names), estimator="exact")
+    assert gradient.names == names
+    assert gradient.weights == pytest.approx(finite_differences(WEIGHTS), abs=1e-6)
+    with pytest.raises(ValueError, match=f"'{names[0]}'"):
+        little.Model(weights, bias.iloc[:2]).to_arrays()
+    with pytest.raises(ValueError, match="by position"):
+        little.Quadratic(bias).to_arrays()
+
+    states = pd.DataFrame([[1, 0, 0]], columns=given).iloc[:, ::-1]
+    for order, expected in [(None, (names[::-1], [0, 0, 1])), (names, (names, [1, 0, 0]))]:
+        stored = gather(client._daemon.ask("ReadItem", kind="DATA", name=client.put_states("frame", states, order)))[1]
+        assert (stored["names"].tolist(), stored["states"][0].tolist()) == expected
 
 
 def test_tls(tmp_path):

@@ -7,15 +7,36 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._connection import Connection, LittleError, PathName
+from ._labels import in_order, only_count, plain_array, unit_names
 from ._types import Gradient, Model, Quadratic, Result, read_matrix
 from ._wire import Arrays, gather, message_type, parts
+
+_USUAL_SETTINGS = "relative_error, absolute_error, seconds, steps, seed, estimator, start and clamp"
 
 
 class NotConvergedWarning(UserWarning):
     """Little cannot vouch for a result, and says why."""
 
 
+def _request(fields: dict[str, Any]) -> Any:
+    """Field by field, since protobuf's errors do not say which one is at fault."""
+    kind = message_type("JobRequest")
+    request = kind()
+    for name, value in fields.items():
+        if name not in kind.DESCRIPTOR.fields_by_name:
+            raise ValueError(f"there is no setting '{name}'; the usual ones are {_USUAL_SETTINGS}")
+        try:
+            request.MergeFrom(kind(**{name: value}))
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{name}: {error}") from None
+    return request
+
+
 def _job_parts(model: str | Model, cost: str | Quadratic | None, along: Model | None, **fields: Any) -> Any:
+    if not isinstance(model, str | Model) or not isinstance(along, Model | None):
+        raise TypeError("a model is a stored one's name or a little.Model(weights), and a direction is a Model")
+    if not isinstance(cost, str | Quadratic | None):
+        raise TypeError("a cost is an expression or a little.Quadratic(linear, quadratic)")
     arrays: Arrays = {}
     for name, value in {"model": model, "cost": cost}.items():
         if isinstance(value, (Model, Quadratic)):
@@ -24,7 +45,7 @@ def _job_parts(model: str | Model, cost: str | Quadratic | None, along: Model | 
             fields[name] = value
     if along is not None:
         arrays |= {f"along/{name}": array for name, array in along.to_arrays().items()}
-    return parts(message_type("JobPart")(request=fields), arrays)
+    return parts(message_type("JobPart")(request=_request(fields)), arrays)
 
 
 def _item(item: Any) -> dict[str, Any]:
@@ -76,6 +97,7 @@ class Client:
             weights_stderr=read_matrix(arrays, "_stderr") if whole else np.empty((0, 0)),
             bias=arrays.get("bias", np.empty(0)),
             bias_stderr=arrays.get("bias_stderr", np.empty(0)),
+            names=arrays["names"].tolist() if whole else [],
             derivative=reply.derivative.value if derived else None,
             derivative_stderr=reply.derivative.stderr if derived else None,
             relative_error=reply.relative_error if reply.HasField("relative_error") else math.nan,
@@ -107,8 +129,19 @@ class Client:
         return [_item(item) for page in pages for item in page.items]
 
     def put_states(self, name: str, states: ArrayLike, names: list[str] | None = None) -> str:
-        """Stores a recording, one row a sample, of booleans, of 0 and 1, or of -1 and +1."""
-        values = np.asarray(states)
+        """Stores a recording, one row a sample, of booleans, of 0 and 1, or of -1 and +1.
+
+        A pandas DataFrame's columns name the units.
+        """
+        values = plain_array(states)
+        if values.ndim != 2 or values.dtype.kind in "US":
+            raise ValueError("states are a table of numbers or booleans, with one row a sample")
+        columns = unit_names(getattr(states, "columns", []))
+        if names is not None:
+            names = unit_names(names)
+            values = in_order(values, 1, columns, names, "states")
+        elif not only_count(columns):
+            names = columns
         on = values == 1
         arrays: Arrays = {"states": on.astype(np.uint8)}
         if values.dtype != bool and not on.all():

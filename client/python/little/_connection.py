@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import grpc
 
@@ -57,6 +58,10 @@ class Connection:
         token_file = token_file or os.environ.get("LITTLE_TOKEN_FILE")
         ca_file = ca_file or os.environ.get("LITTLE_CA_FILE")
         local = server.startswith("unix:")
+        if local:
+            server = "unix:" + quote(os.path.abspath(server.removeprefix("unix:")))  # gRPC reads it as a URI
+        elif not server.rpartition(":")[2].isdigit():
+            raise ValueError(f"the server must be unix:PATH or HOST:PORT, not '{server}'")
         self._metadata = []
         if token_file and not local:
             self._metadata.append(("authorization", f"Bearer {Path(token_file).read_text().strip()}"))
