@@ -17,7 +17,8 @@ static int by_time(const void *left, const void *right)
 {
     const json_t *a = *(const json_t *const *)left, *b = *(const json_t *const *)right;
     int doubted = (*text_at(a, "note") != 0) - (*text_at(b, "note") != 0);
-    double first = number_at(a, "seconds_to_accuracy"), second = number_at(b, "seconds_to_accuracy");
+    double first = fmin(number_at(a, "seconds_to_accuracy"), INFINITY), /* an unknown time is the longest */
+        second = fmin(number_at(b, "seconds_to_accuracy"), INFINITY);
     return doubted ? doubted : (first > second) - (first < second);
 }
 

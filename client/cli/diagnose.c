@@ -16,7 +16,7 @@ static void print_units(const json_t *summary, const char *title, const char *co
                                text_at(row, "unit"));
         at += (size_t)(*text_at(row, "state")
                            ? snprintf(line + at, sizeof line - at, "(%.3s)", text_at(row, "state"))
-                           : snprintf(line + at, sizeof line - at, "(%.3g steps)", number_at(row, "time")));
+                           : snprintf(line + at, sizeof line - at, "(%.0f steps)", number_at(row, "time")));
     }
     double more = number_at(summary, count_key) - (double)shown;
     if (more > 0)
@@ -28,7 +28,7 @@ static void print_units(const json_t *summary, const char *title, const char *co
 static void print_mixing(const json_t *summary)
 {
     const char *bound = json_is_true(json_object_get(summary, "mixed")) ? "" : "over ";
-    say("Relaxation time: %s%.3g steps; burn-in %.0f", bound, number_at(summary, "relaxation_time"),
+    say("Relaxation time: %s%.1f steps; burn-in %.0f", bound, number_at(summary, "relaxation_time"),
         number_at(summary, "burn_in"));
     say("Share of its memory lost in a step: %s%.2g measured; Flynn's bound guarantees 10^%.1f",
         *bound ? "under " : "", pow(10, number_at(summary, "log10_rate")),
@@ -43,11 +43,11 @@ static void print_damage(const json_t *flip, const json_t *coupling)
     say("A flip %s: it changes %.2g units in the next step, and its damage goes by a factor of %.2f a step",
         text_at(flip, "fate"), number_at(flip, "units_after_one_step"), number_at(flip, "rate"));
     if (isfinite(median))
-        say("Paths that share their noise merge: half within %.0f steps, and %.0f%% within %.0f", median,
+        say("Paths that share their noise merge: half by step %.0f, and %.0f%% by step %.0f", median,
             100 * number_at(coupling, "merged"), steps);
     else
         say("Paths that share their noise stay apart: after %.0f steps %.0f%% have merged, and the rest "
-            "differ in %.3g units",
+            "differ in %.1f units",
             steps, 100 * number_at(coupling, "merged"), number_at(coupling, "units_apart"));
 }
 

@@ -8,8 +8,16 @@
 
 static const Option GRAD_OPTIONS[] = {
     {"along", OPTION_TEXT, "FILE", "A direction, as a model file; gives the derivative along it", NULL},
-    {"rows", OPTION_CHOICE, "target|source", "What the rows are, if --along is a bare matrix", NULL},
     {"input", OPTION_TEXT, "DATA:ROW", "Hold this row, counted from 0, as a classifier's input", NULL},
+    {0},
+};
+
+/* Each flag that the reader of models may ask for. */
+static const Option ALONG_OPTIONS[] = {
+    {"rows", OPTION_CHOICE, "target|source", "What the rows are, if --along is a bare matrix", NULL},
+    {"layout", OPTION_CHOICE, "matrix|edges", "What --along is, where it could be either", NULL},
+    {"weight", OPTION_TEXT, "COLUMN|none", "The column of --along that has the weights", NULL},
+    {"coding", OPTION_CHOICE, "01|pm1", "The model's coding, if --along has the arrays J and H", NULL},
     {0},
 };
 
@@ -26,6 +34,21 @@ static bool add_direction(Bundle *arrays, const Bundle *direction, Error *error)
             return false;
     }
     return true;
+}
+
+static bool read_direction(const Invocation *call, const char *path, Bundle *arrays, Error *error)
+{
+    ModelOptions options = {
+        .rows = option_text(call, "rows"),
+        .layout = option_text(call, "layout"),
+        .weight = option_text(call, "weight"),
+        .coding = option_text(call, "coding"),
+    };
+    Bundle direction = {0};
+    bool added =
+        model_read(path, &options, &direction, NULL, error) && add_direction(arrays, &direction, error);
+    bundle_free(&direction);
+    return added;
 }
 
 static bool add_input(const char *input, Submission *submission, Error *error)
@@ -47,14 +70,12 @@ static bool prepare(Invocation *call, Submission *submission, Error *error)
     if (!job_needs_cost(call, submission, error) || (input && !add_input(input, submission, error)))
         return false;
     const char *path = option_text(call, "along");
-    if (!path)
-        return !option_given(call, "rows") || fail(error, ERROR_INPUT, "--rows is about the file of --along");
-    Bundle direction = {0};
-    bool added =
-        model_read(path, &(ModelOptions){.rows = option_text(call, "rows")}, &direction, NULL, error) &&
-        add_direction(&submission->arrays, &direction, error);
-    bundle_free(&direction);
-    return added;
+    if (path)
+        return read_direction(call, path, &submission->arrays, error);
+    for (const Option *option = ALONG_OPTIONS; option->name; option++)
+        if (option_given(call, option->name))
+            return fail(error, ERROR_INPUT, "--%s is about the file of --along", option->name);
+    return true;
 }
 
 /* One number of decimals for a whole table, so that its points line up: enough for the last row and its
@@ -93,7 +114,9 @@ static bool print_ranking(const Ranking *ranking, const json_t *summary, bool ex
 {
     const json_t *rows = json_object_get(summary, ranking->key);
     size_t count = MIN(json_array_size(rows), ranking->most_rows);
-    if (!count)
+    const json_t *first = json_array_get(rows, 0);
+    bool unsampled = number_at(first, "value") == 0 && isnan(number_at(first, "stderr"));
+    if (!count || unsampled)
         return false;
     char headings[64];
     snprintf(headings, sizeof headings, "%s|>gradient%s", ranking->headings, exact ? "" : "|>std. error|");
@@ -129,7 +152,8 @@ static void print_run(const json_t *summary, bool exact)
         return;
     double error = number_at(summary, "relative_error");
     if (isfinite(error))
-        printf("Relative error %.2g%%. ", 100 * error);
+        printf("Relative error %s%s. ", percent_text(error).text,
+               json_object_get(summary, "derivative") ? " in the derivative" : "");
     say("%s steps, burn-in %.0f, horizon %.0f, seed %lld.", count_text(number_at(summary, "steps")).text,
         number_at(summary, "burn_in"), number_at(summary, "horizon"),
         json_integer_value(json_object_get(summary, "seed")));
@@ -142,12 +166,35 @@ static void print(const LittleResult *result)
     say("Long-run average of the cost: %s", estimate_text(json_object_get(summary, "cost")).text);
     if (derivative)
         say("Its derivative along the direction: %s", estimate_text(derivative).text);
+    if (!json_array_size(json_object_get(summary, CONNECTIONS.key)) &&
+        json_array_size(json_object_get(summary, BIASES.key)))
+        puts("\nConnections of weight 0 are not ranked; --out has their gradients.");
     bool faint = print_ranking(&CONNECTIONS, summary, exact);
     faint |= print_ranking(&BIASES, summary, exact);
     if (faint)
         puts("\n* Within two standard errors of 0.");
     putchar('\n');
     print_run(summary, exact);
+}
+
+/* With --directions weights a derivative comes alone, and is then the file's one row. */
+static bool write_out(Invocation *call, const LittleResult *result, const char *path, Error *error)
+{
+    (void)call;
+    const json_t *derivative = json_object_get(result->summary, "derivative");
+    double value = number_at(derivative, "value"), standard_error = number_at(derivative, "stderr");
+    Bundle row = {0};
+    json_t *notes = json_array();
+    bool written =
+        result->arrays.count
+            ? result_write(path, &result->arrays, notes, error)
+            : bundle_add_copy(&row, "derivative", ARRAY_F64, VECTOR(1), &value, error) &&
+                  bundle_add_copy(&row, "derivative_stderr", ARRAY_F64, VECTOR(1), &standard_error, error) &&
+                  result_write(path, &row, notes, error);
+    note_each(notes);
+    json_decref(notes);
+    bundle_free(&row);
+    return written;
 }
 
 const Command GRAD = {
@@ -161,8 +208,9 @@ const Command GRAD = {
         "cannot vouch for the answer, it says why and exits with 3.",
     .example = "little grad net --cost 'sum >= 5'\n"
                "little grad net --cost 'a - b' --error 0.005 --out gradient.csv",
-    .options = {COST_OPTIONS, GRAD_OPTIONS, ACCURACY_OPTIONS, ESTIMATOR_OPTIONS, JOB_OPTIONS},
+    .options = {COST_OPTIONS, GRAD_OPTIONS, ALONG_OPTIONS, ACCURACY_OPTIONS, ESTIMATOR_OPTIONS, JOB_OPTIONS},
     .run = job_command,
     .prepare = prepare,
     .print = print,
+    .write = write_out,
 };

@@ -36,6 +36,8 @@ static bool list(Invocation *call, Error *error)
     int64_t limit = option_integer(call, "limit", call->json ? JSON_ROWS : TABLE_ROWS);
     if (limit < 1)
         return fail(error, ERROR_INPUT, "--limit must be at least 1; --all lists every job");
+    if (option_given(call, "all") && option_given(call, "limit"))
+        return fail(error, ERROR_INPUT, "give --limit or --all, not both");
     limit = option_given(call, "all") ? INT64_MAX : limit;
     Little__V1__JobListQuery query = LITTLE__V1__JOB_LIST_QUERY__INIT;
     query.active = option_given(call, "active");

@@ -5,12 +5,14 @@
 #include "client/cli/progress.h"
 #include "proto/wire/message.h"
 #include "src/formats/formats.h"
+#include "src/formats/output.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 const Option COST_OPTIONS[] = {
@@ -118,6 +120,8 @@ bool job_check_out(const Invocation *call, Error *error)
             error, ERROR_INPUT,
             "--detach returns before there is a result; write it later with 'little job wait ID --out %s'",
             path);
+    if (path && has_ending(path, ".mtx") && call->command->run == job_command && call->command != &GRAD)
+        return fail(error, ERROR_INPUT, "%s: only a gradient is written as .mtx; use .npz or .csv", path);
     return !path || result_check_path(path, error);
 }
 
@@ -132,6 +136,14 @@ static bool build_submission(Invocation *call, Submission *submission, Error *er
            take_cost_file(submission, error);
 }
 
+static void explain_file_as_model(const char *model, Error *error)
+{
+    struct stat file;
+    if (stat(model, &file) == 0 && S_ISREG(file.st_mode))
+        error_set(error, ERROR_NOT_FOUND, "%s; a file is stored first, with 'little model import NAME %s'",
+                  error->message, model);
+}
+
 bool job_command(Invocation *call, Error *error)
 {
     Submission submission = {.request = json_object()};
@@ -142,6 +154,8 @@ bool job_command(Invocation *call, Error *error)
         connect_daemon(call, error)) {
         job_catch_interrupt();
         job = little_submit(call->client, request, &submission.arrays, error);
+        if (!job && error->kind == ERROR_NOT_FOUND)
+            explain_file_as_model(call->arguments[0], error);
     }
     message_free(request);
     json_decref(submission.request);
@@ -273,6 +287,8 @@ bool job_show_result(Invocation *call, int64_t job, Error *error)
     if (shown) {
         shown = write_result(call, command, &result, error); /* first, since a closed pipe ends the program */
         print_result(call, command, &result);
+        if (shown && !call->json && option_given(call, "out"))
+            note("Wrote %s.", option_text(call, "out"));
     } else if (call->client) {
         if (option_given(call, "out"))
             salvage_curves(call, job, option_text(call, "out"));

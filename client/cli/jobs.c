@@ -48,17 +48,17 @@ static void print_request(json_t *request)
 
 static void print_job(const json_t *job)
 {
-    const char *model = text_at(job, "model");
+    const char *model = text_at(job, "model"), *phase = text_at(job, "phase");
     say("Job %.0f: %s%s%s, %s", number_at(job, "job"), text_at(job, "kind"), *model ? " on " : "", model,
         text_at(job, "state"));
     if (*text_at(job, "message"))
         say("%s", text_at(job, "message"));
     if (!strcmp(text_at(job, "state"), "running"))
-        say("%.0f%% done; %s", 100 * number_at(job, "progress"), text_at(job, "phase"));
+        say("%.0f%% done%s%s", 100 * number_at(job, "progress"), *phase ? "; " : "", phase);
     say("Created %s; it has run for %s and %s steps", date_text(number_at(job, "created")).text,
         duration_text(number_at(job, "seconds")).text, count_text(number_at(job, "steps")).text);
     if (isfinite(number_at(job, "relative_error")))
-        say("Relative error %.2g%%", 100 * number_at(job, "relative_error"));
+        say("Relative error %s", percent_text(number_at(job, "relative_error")).text);
     putchar('\n');
     print_request(json_object_get(job, "request"));
 }

@@ -31,11 +31,15 @@ static bool refuse_command(const char *name, Error *error)
 {
     enum { MAX_COMMANDS = 128 };
     const char *known[MAX_COMMANDS];
+    const char *in_group = NULL; /* "model import" for "import", which edits alone would not find */
     Names names = {.text = known};
-    for (; names.count < MAX_COMMANDS && COMMANDS[names.count]; names.count++)
-        known[names.count] = COMMANDS[names.count]->name;
+    for (; names.count < MAX_COMMANDS && COMMANDS[names.count]; names.count++) {
+        const char *space = strchr(known[names.count] = COMMANDS[names.count]->name, ' ');
+        if (!in_group && space && !strcmp(space + 1, name))
+            in_group = known[names.count];
+    }
     return fail(error, ERROR_INPUT, "there is no command '%s'; the nearest is '%s' (see 'little --help')",
-                name, names_nearest(&names, name));
+                name, in_group ? in_group : names_nearest(&names, name));
 }
 
 static bool dispatch(Invocation *call, int argc, const char **argv, Error *error)

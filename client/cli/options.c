@@ -99,6 +99,16 @@ static bool take_option(Invocation *call, const Option *option, const char *text
     return value && (json_object_set_new(call->options, option->name, value) == 0 || fail_memory(error));
 }
 
+static const Command *first_command_with(const char *name)
+{
+    const Option *option;
+    for (const Command *const *command = COMMANDS; *command; command++)
+        for (size_t i = 0; (option = command_option(*command, i)); i++)
+            if (!strcmp(option->name, name))
+                return *command;
+    return NULL;
+}
+
 static bool refuse_option(const Command *command, const char *word, int fault, Error *error)
 {
     if (fault != POPT_ERROR_BADOPT)
@@ -109,6 +119,10 @@ static bool refuse_option(const Command *command, const char *word, int fault, E
         known[names.count++] = option->name;
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
+    const Command *owner = first_command_with(name + strspn(name, "-"));
+    if (owner && name[1] == '-')
+        return fail(error, ERROR_INPUT, "%s has no option %s, though '%s' has (see 'little %s --help')",
+                    command->name, name, owner->name, command->name);
     return fail(error, ERROR_INPUT, "%s has no option %s; the nearest is --%s (see 'little %s --help')",
                 command->name, name, names_nearest(&names, name + strspn(name, "-")), command->name);
 }

@@ -126,7 +126,7 @@ static PRINTF_LIKE(1) ShortText short_text(const char *format, ...)
 
 ShortText measured_text(double value, double standard_error)
 {
-    if (isnan(value))
+    if (isnan(value) || (value == 0 && isnan(standard_error))) /* the latter is a mean of no samples */
         return short_text("unknown");
     if (standard_error == 0)
         return short_text("%.6g", value);
@@ -168,6 +168,11 @@ ShortText count_text(double count)
     if (count < 0.9995e9)
         return short_text("%.3g million", count / 1e6);
     return count < 0.9995e12 ? short_text("%.3g billion", count / 1e9) : short_text("%.3g", count);
+}
+
+ShortText percent_text(double share)
+{
+    return short_text(share >= 0.1 && share < 1e4 ? "%.0f%%" : "%.2g%%", 100 * share);
 }
 
 ShortText date_text(double seconds_since_1970)

@@ -37,6 +37,7 @@ ShortText estimate_text(const json_t *estimate);
 ShortText measured_text(double value, double standard_error);
 ShortText duration_text(double seconds); /* "0.41 s", "3 min 20 s" */
 ShortText count_text(double count);      /* "950", "31.2 million" */
+ShortText percent_text(double share);    /* "1.8%", "250%" */
 ShortText date_text(double seconds_since_1970);
 
 /* Cells fill a table row by row. It starts with its headings alone, apart by '|'; one that begins with '>'

@@ -33,7 +33,7 @@ static ShortText standing(const Little__V1__JobEvent *event, ProgressBar *bar)
     if (isfinite(bar->objective))
         snprintf(out.text, sizeof out.text, ", objective %.5g", bar->objective);
     else if (event->job->relative_error_given_case && isfinite(event->job->relative_error))
-        snprintf(out.text, sizeof out.text, ", error %.3g%%", 100 * event->job->relative_error);
+        snprintf(out.text, sizeof out.text, ", error %.32s", percent_text(event->job->relative_error).text);
     return out;
 }
 

@@ -28,9 +28,11 @@ static void print(const LittleResult *result)
     }
     double length = number_at(summary, "length"), units = number_at(summary, "units"),
            chains = number_at(summary, "chains");
-    printf("\nA row is a state. These are %zu of %.0f states, and %zu of %.0f units", json_array_size(rows),
-           length * chains, width, units);
-    say("; 'little job result %.0f --out FILE' writes them all.", number_at(summary, "job"));
+    puts("\nA row is a state, and █ a unit that is on.");
+    if ((double)json_array_size(rows) < length * chains || (double)width < units)
+        say("These are %zu of %.0f states, and %zu of %.0f units; the whole series is kept with the job, for "
+            "--out.",
+            json_array_size(rows), length * chains, width, units);
     job_print_footer(summary);
 }
 

@@ -22,15 +22,19 @@ static void plot_column(const json_t *points, const char *parameter, const char 
     if (!x)
         return;
     double *y = x + count, *error = y + count;
+    bool any = false;
     for (size_t i = 0; i < count; i++) {
         const json_t *point = json_array_get(points, i), *estimate = json_object_get(point, key);
         x[i] = number_at(point, parameter);
         y[i] = json_is_true(json_object_get(point, "converged")) ? number_at(estimate, "value") : NAN;
         error[i] = number_at(estimate, "stderr");
+        any |= isfinite(y[i]);
     }
-    plot_draw(stdout, &(Plot){title, count, x, y, error, false}, width < PLOT_WIDTH ? width : PLOT_WIDTH,
-              PLOT_HEIGHT);
-    putchar('\n');
+    if (any) {
+        plot_draw(stdout, &(Plot){title, count, x, y, error, false}, width < PLOT_WIDTH ? width : PLOT_WIDTH,
+                  PLOT_HEIGHT);
+        putchar('\n');
+    }
     free(x);
 }
 

@@ -151,3 +151,50 @@ Test(cli, output_that_cannot_be_written_is_a_failure)
     sandbox_start_daemon("");
     cr_expect_eq(shell("little model list --json >/dev/full").status, 1);
 }
+
+Test(cli, usual_mistakes_get_advice_that_works)
+{
+    sandbox_start_daemon("");
+    import_pair();
+    write_file("net.csv", "from,to,change\nb,a,1\n");
+    little_refuses("import net net.csv", "'model import'");
+    little_refuses("grad pair --cost b --scale 2", "'model import' has");
+    little_refuses("grad net.csv --cost b", "little model import NAME net.csv");
+    little_refuses("grad pair --cost b --weight change", "--along");
+    little_refuses("grad pair --cost b --along net.csv", "--weight 'change'");
+    little_refuses("stats pair --out pair.mtx", "use .npz or .csv");
+    little_refuses("job list --all --limit 2", "not both");
+    cr_expect_eq(json_array_size(little_json("job list")), 0);
+
+    const json_t *along = little_json("grad pair --cost b --along net.csv --weight change");
+    cr_assert_str_eq(json_text_at(along, "top.0.source"), "b");
+    cr_expect_float_eq(json_number_at(along, "derivative.value"), json_number_at(along, "top.0.value"),
+                       1e-12);
+}
+
+Test(cli, a_derivative_that_comes_alone_is_written)
+{
+    sandbox_start_daemon("");
+    import_pair();
+    const json_t *run = little_json(QUICK_GRAD " --along pair.csv --directions weights --seed 1 --out d.csv");
+    cr_expect_str_eq(shell("head -1 d.csv").out, "derivative,derivative_stderr\n");
+    cr_expect_eq(strtod(shell("tail -1 d.csv").out, NULL), json_number_at(run, "derivative.value"));
+}
+
+Test(cli, results_say_what_they_leave_out_and_what_they_wrote)
+{
+    sandbox_start_daemon("");
+    little_json("model new blank --units 2");
+    Outcome blank = shell("little grad blank --cost sum --out blank.csv");
+    cr_expect(strstr(blank.out, "weight 0 are not ranked"), "%s", blank.out);
+    cr_expect_str_eq(blank.err, "Wrote blank.csv.\n");
+    cr_expect(!strstr(shell("little simulate blank --length 3").out, "These are"));
+    cr_expect(strstr(shell("little simulate blank --length 99").out, "of 99 states"));
+    import_pair();
+    Outcome sweep = shell("little sweep pair --cost sum --beta 1:2:2 --estimator spmvd --steps 10");
+    cr_expect(sweep.status == 3 && !strstr(sweep.out, "└"), "empty plots: %s", sweep.out);
+    Outcome unsampled =
+        shell("little grad pair --cost b --along pair.csv --estimator spmvd --time 0.001 --burn-in 1e7");
+    cr_expect(strstr(unsampled.out, "direction: unknown") && !strstr(unsampled.out, "→"), "%s",
+              unsampled.out);
+}
