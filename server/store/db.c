@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_STATEMENTS = 64, BUSY_MS = 10000 };
+enum { MAX_STATEMENTS = 64 };
 
 struct Db {
     sqlite3 *handle;
@@ -42,7 +42,7 @@ Db *db_open(const char *path, bool writes, Error *error)
         db_close(db);
         return NULL;
     }
-    sqlite3_busy_timeout(db->handle, BUSY_MS);
+    sqlite3_busy_timeout(db->handle, DB_BUSY_MS);
     return db;
 }
 

@@ -32,6 +32,8 @@ typedef struct {
         SQLITE_BLOB, .bytes = (value), .size = (length)                                                      \
     }
 
+enum { DB_BUSY_MS = 10000 };
+
 typedef bool RowVisitor(void *context, sqlite3_stmt *row, Error *error);
 
 Db *db_open(const char *path, bool writes, Error *error);
@@ -59,6 +61,8 @@ json_t *store_row(Store *store, const char *sql, int64_t id, const char *noun, E
 
 /* Posts and awaits. */
 bool store_write(Store *store, Write *write, Error *error);
+/* Gives the space of what was deleted back to the disk, as far as it can. */
+void store_shrink(Store *store);
 const char *store_path(const Store *store);
 
 /* These run inside a write. */

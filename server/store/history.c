@@ -205,7 +205,7 @@ static bool apply_prune(Db *db, Write *write, Error *error)
         !db_run(db, "DELETE FROM jobs WHERE id IN (" PRUNED ")", values, error))
         return false;
     prune->count = sqlite3_changes64(db_handle(db));
-    return db_run(db, "PRAGMA incremental_vacuum", NULL, error);
+    return true;
 }
 
 /* In batches, so that other writes get their turn. */
@@ -229,6 +229,7 @@ bool store_prune_jobs(Store *store, double ended_by, int64_t keep, bool dry_run,
         if (!store_write(store, &prune.write, error))
             return false;
         *count += prune.count;
+        store_shrink(store);
     }
 }
 

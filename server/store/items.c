@@ -180,16 +180,16 @@ static bool apply_deletion(Db *db, Write *write, Error *error)
                   "DELETE FROM parts WHERE role = 0 AND owner IN (SELECT id FROM items WHERE " ITEM_MATCHES
                   ")",
                   values, error) &&
-           db_run(db, "UPDATE items SET deleted = 1, description = NULL WHERE " ITEM_MATCHES, values,
-                  error) &&
-           db_run(db, "PRAGMA incremental_vacuum", NULL, error);
+           db_run(db, "UPDATE items SET deleted = 1, description = NULL WHERE " ITEM_MATCHES, values, error);
 }
 
 json_t *store_delete_items(Store *store, ItemKind kind, const char *reference, bool *in_use, Error *error)
 {
     Deletion deletion = {.write.apply = apply_deletion, .kind = kind, .text = reference};
-    if (parse(&deletion.reference, reference, error) && store_write(store, &deletion.write, error))
+    if (parse(&deletion.reference, reference, error) && store_write(store, &deletion.write, error)) {
+        store_shrink(store);
         return deletion.deleted;
+    }
     *in_use = deletion.user;
     json_decref(deletion.deleted);
     return NULL;

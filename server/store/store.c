@@ -13,7 +13,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { MAX_READERS = 8, RESERVE_BYTES = 32 << 20, LONG_LOG_PAGES = 1000 };
+enum { MAX_READERS = 8, RESERVE_BYTES = 32 << 20, READER_PATIENCE_MS = 100 };
+enum { PAGE_BYTES = 8192, LONG_LOG_PAGES = 1000, HUGE_LOG_PAGES = 2000 };
 
 typedef TAILQ_HEAD(Writes, Write) Writes;
 
@@ -46,13 +47,33 @@ bool store_has_room(const Store *store, size_t bytes, Error *error)
                                            ((reserve + bytes) >> 20) + 1, left >> 20);
 }
 
+/* Copies the log into the file. Emptying it gives its disk back too, unless a reader keeps it for longer. */
+static void fold_log(Store *store, bool empty, int patience_ms)
+{
+    sqlite3 *handle = db_handle(store->writer);
+    sqlite3_busy_timeout(handle, patience_ms);
+    if (!sqlite3_wal_checkpoint_v2(
+            handle, NULL, empty ? SQLITE_CHECKPOINT_TRUNCATE : SQLITE_CHECKPOINT_PASSIVE, NULL, NULL) &&
+        empty)
+        store->log_pages = 0;
+    sqlite3_busy_timeout(handle, DB_BUSY_MS);
+}
+
+/* What is in the log has yet to take its room in the file, so near the end of the disk it is kept empty. */
+static bool make_room(Store *store, size_t bytes, Error *error)
+{
+    if (store_has_room(store, bytes + (size_t)store->log_pages * PAGE_BYTES, &(Error){0}))
+        return true;
+    fold_log(store, true, READER_PATIENCE_MS);
+    return store_has_room(store, bytes, error);
+}
+
 static bool commit(Store *store, Write *first, const Write *end, Error *error)
 {
     size_t growth = 0;
     for (const Write *write = first; write != end; write = TAILQ_NEXT(write, link))
         growth += 2 * write->growth; /* in the log, and then in the file */
-    bool sound =
-        store_has_room(store, growth, error) && db_run(store->writer, "BEGIN IMMEDIATE", NULL, error);
+    bool sound = make_room(store, growth, error) && db_run(store->writer, "BEGIN IMMEDIATE", NULL, error);
     for (Write *write = first; sound && write != end; write = TAILQ_NEXT(write, link))
         sound = write->apply(store->writer, write, error);
     if (sound && db_run(store->writer, "COMMIT", NULL, error)) {
@@ -62,7 +83,7 @@ static bool commit(Store *store, Write *first, const Write *end, Error *error)
     Error ignored; /* SQLite has often rolled back already */
     db_run(store->writer, "ROLLBACK", NULL, &ignored);
     if (error->kind == ERROR_LIMIT)
-        db_run(store->writer, "PRAGMA wal_checkpoint(TRUNCATE)", NULL, &ignored);
+        fold_log(store, true, READER_PATIENCE_MS);
     return false;
 }
 
@@ -118,10 +139,12 @@ static void *keep_writing(void *argument)
         commit_batch(store, &batch);
         for (Write *write = TAILQ_FIRST(&batch), *next; write; write = next) {
             next = TAILQ_NEXT(write, link);
+            if (write->empties_log)
+                fold_log(store, true, 0);
             sem_post(&write->done);
         }
         if (store->log_pages >= LONG_LOG_PAGES)
-            sqlite3_wal_checkpoint(db_handle(store->writer), NULL);
+            fold_log(store, store->log_pages >= HUGE_LOG_PAGES, 0);
         pthread_mutex_lock(&store->lock);
     }
     pthread_mutex_unlock(&store->lock);

@@ -27,7 +27,8 @@ bool page_is_full(const json_t *rows);
 /* The head of a struct that says what to write. It and all that it points to last until it is done. */
 typedef struct Write {
     bool (*apply)(Db *db, struct Write *write, Error *error); /* may run twice */
-    size_t growth; /* roughly the bytes that it adds; with 0 it may use the last of the disk */
+    size_t growth;    /* roughly the bytes that it adds; with 0 it may use the last of the disk */
+    bool empties_log; /* before it returns, so that the files have their true size; `apply` may set it */
     /* The store's own. */
     bool taken;
     double due;

@@ -1,4 +1,4 @@
-/* Backups and checks. They take long, so each has a connection of its own. */
+/* Shrinking, backups and checks. The last two take long, so each has a connection of its own. */
 #include "server/store/db.h"
 
 #include <errno.h>
@@ -7,6 +7,29 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+static bool note_page(void *write, sqlite3_stmt *row, Error *error)
+{
+    (void)row, (void)error;
+    ((Write *)write)->empties_log = false;
+    return true;
+}
+
+/* The pragma yields a row for each page that it gives back. The step that finds none is the last. */
+static bool apply_shrinking(Db *db, Write *write, Error *error)
+{
+    write->empties_log = true;
+    return db_query(db, "PRAGMA incremental_vacuum(128)", NULL, note_page, write, error);
+}
+
+/* Pages move through the log, so it goes a megabyte at a time: that fits a full disk, and other writes get
+ * their turn. */
+void store_shrink(Store *store)
+{
+    Write step = {.apply = apply_shrinking};
+    while (store_write(store, &step, &(Error){0}) && !step.empties_log)
+        continue;
+}
 
 int store_backup(Store *store, Error *error)
 {

@@ -29,6 +29,17 @@ def verify(daemon, models):
     daemon.check()
 
 
+def delete_more_than_is_free(daemon):
+    daemon.put("large", rig.weights_of(0, 1100))
+    models = until_full(lambda seed: daemon.put(f"m{seed}", rig.weights_of(seed, 300)))
+    daemon.call("DeleteItem", name="large")
+    daemon.put("next", rig.weights_of(0, 500))
+    verify(daemon, models)
+    for name in ["next"] + [item.name for item in models]:
+        daemon.call("DeleteItem", name=name)
+    print("A model larger than the free space can be deleted from under newer ones, and makes room.")
+
+
 def fill_with_own_data(daemon):
     daemon.put("small", rig.weights_of(0, 3))
     models = until_full(lambda seed: daemon.put(f"m{seed}", rig.weights_of(seed, 300)))
@@ -74,6 +85,7 @@ def main():
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=24m,mode=700", "little", daemon.home], check=True)
     with daemon:
         try:
+            delete_more_than_is_free(daemon)
             fill_from_outside(daemon, fill_with_own_data(daemon))
             assert daemon.stop() == 0
         finally:

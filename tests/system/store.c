@@ -43,6 +43,16 @@ Test(store, a_version_is_never_used_twice)
     cr_expect_eq(json_array_size(problems()), 0);
 }
 
+Test(store, deleting_gives_the_disk_back)
+{
+    sandbox_start_daemon("");
+    little_json("model new wide --units 600");
+    import_pair();
+    call_ok("DeleteItem", "{'name': 'wide'}");
+    cr_expect_lt(json_number_at(call_ok("GetStatus", "{}"), "store_bytes"), 200000);
+    cr_expect_eq(json_array_size(problems()), 0);
+}
+
 static size_t count_by_pages(const char *method, const char *field, int page_size)
 {
     size_t count = 0;
