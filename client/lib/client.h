@@ -17,6 +17,7 @@ struct LittleStream {
     LittleClient *client;
     const ProtobufCMethodDescriptor *method; /* NULL when no call is open */
     int32_t id;
+    double expires; /* on clock_seconds, or INFINITY */
 
     const uint8_t *unsent;
     size_t unsent_bytes;

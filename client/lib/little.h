@@ -24,7 +24,7 @@ LittleClient *little_connect(const LittleSettings *settings, Error *error);
 void little_disconnect(LittleClient *client);
 /* While `descriptor` is readable, any wait fails with ERROR_STOPPED. -1 turns this off. */
 void little_interrupt_on(LittleClient *client, int descriptor);
-/* Gives each later call this long; the daemon then ends it. 0, as at first, is no limit. */
+/* Gives each later call this long, even if the daemon hangs. 0, as at first, is no limit. */
 void little_set_deadline(LittleClient *client, double seconds);
 void little_free(void *message);
 

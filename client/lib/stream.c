@@ -197,16 +197,9 @@ static void flush(LittleClient *client)
 }
 
 /* Waits this long at most for something to arrive, and handles it. False when nothing did. */
-static bool take_input(LittleClient *client, double seconds)
+static bool poll_input(LittleClient *client, double seconds)
 {
     Error error;
-    if (!client->greeted && seconds > GREETING_SECONDS) {
-        if (!take_input(client, GREETING_SECONDS)) {
-            error_set(&error, ERROR_FAILED, "the daemon does not answer");
-            lose_connection(client, &error);
-        }
-        return true;
-    }
     struct pollfd waits[] = {{client->transport.socket, POLLIN, 0}, {client->interrupt, POLLIN, 0}};
     bool buffered = transport_has_buffered(&client->transport);
     int milliseconds = buffered ? 0 : isinf(seconds) ? -1 : (int)fmin(ceil(fmax(seconds, 0) * 1000), INT_MAX);
@@ -220,6 +213,24 @@ static bool take_input(LittleClient *client, double seconds)
     } else
         return signalled;
     return true;
+}
+
+/* The same, but it ends the call at its deadline, or when the peer never greets. */
+static bool take_input(LittleClient *client, double seconds)
+{
+    Error error;
+    double left = client->stream.expires - clock_seconds();
+    bool awaits_greeting = !client->greeted && fmin(seconds, left) > GREETING_SECONDS;
+    if (poll_input(client, awaits_greeting ? GREETING_SECONDS : fmin(seconds, left)))
+        return true;
+    if (awaits_greeting) {
+        error_set(&error, ERROR_FAILED, "the daemon does not answer");
+        lose_connection(client, &error);
+    } else if (left <= seconds) {
+        error_set(&error, ERROR_FAILED, "the deadline has passed");
+        end_stream(&client->stream, &error);
+    }
+    return client->stream.ended;
 }
 
 /* The daemon may have restarted since the last call. */
@@ -276,8 +287,14 @@ static bool start_call(LittleClient *client, const char *name, Error *error)
     int32_t id = submit_headers(client, name);
     if (id < 0)
         return protocol_failed(error, id);
-    client->stream = (LittleStream){
-        .client = client, .method = method, .id = id, .reader.limit = GRPC_REQUEST_MAX_BYTES, .status = -1};
+    transport_set_patience(&client->transport, fmin(fmax(client->deadline, 0), MAX_TIMEOUT_DIGITS));
+    client->stream =
+        (LittleStream){.client = client,
+                       .method = method,
+                       .id = id,
+                       .expires = client->deadline > 0 ? clock_seconds() + client->deadline : INFINITY,
+                       .reader.limit = GRPC_REQUEST_MAX_BYTES,
+                       .status = -1};
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "proto/wire/address.h"
 
 #include <errno.h>
+#include <math.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
@@ -17,6 +18,11 @@ static void set_timeouts(int socket, struct timeval limit)
 {
     setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
     setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+}
+
+void transport_set_patience(Transport *transport, double seconds)
+{
+    set_timeouts(transport->socket, (struct timeval){(time_t)seconds, (suseconds_t)(1e6 * fmod(seconds, 1))});
 }
 
 /* The socket, with PATIENCE as its timeouts, or -1 with errno set. */
@@ -142,7 +148,6 @@ bool transport_open_unix(Transport *transport, const char *path, Error *error)
     if ((transport->socket = connect_to((struct sockaddr *)&address, sizeof address)) < 0)
         return fail(error, errno == ENOENT || errno == ECONNREFUSED ? ERROR_NOT_FOUND : ERROR_FAILED,
                     "cannot reach the daemon at unix:%s: %s", path, strerror(errno));
-    set_timeouts(transport->socket, (struct timeval){0});
     return true;
 }
 
@@ -176,7 +181,6 @@ bool transport_open_tcp(Transport *transport, const char *address, const char *c
         transport_close(transport);
         return false;
     }
-    set_timeouts(transport->socket, (struct timeval){0});
     return true;
 }
 

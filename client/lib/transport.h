@@ -16,6 +16,8 @@ bool transport_open_unix(Transport *transport, const char *path, Error *error);
 /* HOST:PORT. Uses TLS, verifying certificate and name, unless the peer is on loopback and there is no
  * `ca_file`. */
 bool transport_open_tcp(Transport *transport, const char *address, const char *ca_file, Error *error);
+/* How long a read or write may make no progress. 0 is for ever; it starts at 10 seconds. */
+void transport_set_patience(Transport *transport, double seconds);
 void transport_close(Transport *transport);
 
 bool transport_write(Transport *transport, const void *bytes, size_t count, Error *error);

@@ -4,6 +4,7 @@
 
 #include <criterion/criterion.h>
 #include <signal.h>
+#include <sys/wait.h>
 
 static LittleClient *client;
 static Error error;
@@ -65,6 +66,21 @@ Test(client_library, stays_usable_after_a_deadline_a_hang_up_and_a_refused_uploa
 
     cr_expect_null(little_call(client, "GetStatus", &query, &error), "a request of the wrong type was sent");
     cr_expect_gt(daemon_pid(), 0, "%s", error.message);
+}
+
+Test(client_library, keeps_its_deadline_when_the_daemon_hangs)
+{
+    Bundle large = {0};
+    cr_assert(bundle_add(&large, "weights", ARRAY_F64, MATRIX(500, 500), &error));
+    pid_t daemon = daemon_pid();
+    cr_assert(daemon && !kill(daemon, SIGSTOP) && waitpid(daemon, NULL, WUNTRACED) == daemon);
+    little_set_deadline(client, 0.03);
+    cr_expect(!daemon_pid() && strstr(error.message, "deadline"), "%s", error.message);
+    cr_expect_null(little_put(client, LITTLE__V1__ITEM_KIND__MODEL, "large", &large, &error));
+    kill(daemon, SIGCONT);
+    bundle_free(&large);
+    little_set_deadline(client, 0);
+    cr_expect_eq(daemon_pid(), daemon, "%s", error.message);
 }
 
 static void count_event(void *count, const Little__V1__JobEvent *event)
