@@ -27,10 +27,11 @@ static const Array *either(const Bundle *bundle, const char *dense, const char *
     return bundle_find(bundle, dense) ?: bundle_find(bundle, sparse);
 }
 
-/* A value and its error for each parameter. */
+/* A value and its error for each parameter. The result of a derivative alone has no arrays. */
 static size_t gradient_bytes(const Bundle *model)
 {
-    return 2 * (either(model, "weights", "weight")->bytes + bundle_find(model, "bias")->bytes);
+    return model->count ? 2 * (either(model, "weights", "weight")->bytes + bundle_find(model, "bias")->bytes)
+                        : 0;
 }
 
 static bool accept_job(void *context, const Inputs *inputs, Error *error)
@@ -50,11 +51,10 @@ static bool load_result(Api *api, Call *call, int64_t id, Errand *errand, Error 
         return false;
     if (job.state == JOB_CANCELLED)
         return fail(error, ERROR_STOPPED, "job %lld was cancelled", (long long)id);
+    /* The summary is read last, so that a job pruned meanwhile is not taken for one with no arrays. */
     return require_success(call, &job, error) &&
-           (output->summary = store_job_summary(api->store, id, error)) &&
            store_load(api->store, ROLE_RESULT, id, &output->arrays, error) &&
-           (output->arrays.count ||
-            fail(error, ERROR_NOT_FOUND, "job %lld has just been pruned", (long long)id)) &&
+           (output->summary = store_job_summary(api->store, id, error)) &&
            check_size(errand, gradient_bytes(&output->arrays), error);
 }
 

@@ -16,7 +16,7 @@ struct Job {
     /* Under the lock of `jobs`. Outside the queue, a job has a thread. */
     JobRecord record;
     const char *phase;
-    double started;         /* when the clock that adds to record.seconds began, or 0 */
+    double started; /* when the clock that adds to record.seconds began, or 0 */
     Place place;
     Stop stop;
     bool tried, suspect;
@@ -58,8 +58,8 @@ Job *job_new(Jobs *jobs, const JobRecord *record, Inputs *inputs, Error *error);
 void job_free(Job *job);
 Jobs *queue_open(Store *store, Threads *threads, JobsSettings settings, Error *error);
 void queue_add(Job *job, Follower *caller);
-/* Waits for the end of a job that is being cancelled; for any other, returns at once. */
-void queue_await_cancel(Jobs *jobs, int64_t id);
+/* Follows a job that is going on. False when it has ended; one that is being cancelled is waited for. */
+bool queue_join(Jobs *jobs, int64_t id, Follower *follower);
 /* With the lock held. */
 Job *queue_find(Jobs *jobs, int64_t id);
 void queue_count_steps(Job *job, uint64_t steps);

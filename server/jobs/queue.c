@@ -93,13 +93,17 @@ Job *queue_find(Jobs *jobs, int64_t id)
     return job;
 }
 
-void queue_await_cancel(Jobs *jobs, int64_t id)
+bool queue_join(Jobs *jobs, int64_t id, Follower *follower)
 {
+    Job *job = NULL;
     pthread_mutex_lock(&jobs->lock);
-    for (const Job *job;
-         (job = queue_find(jobs, id)) && job->stop == STOP_CANCEL && job->record.state <= JOB_RUNNING;)
+    while ((job = queue_find(jobs, id)) && job->stop == STOP_CANCEL && job->record.state <= JOB_RUNNING)
         wait_until(&jobs->changed, &jobs->lock, clock_seconds() + LINGER_SECONDS);
+    bool goes_on = job && job->record.state <= JOB_RUNNING;
+    if (goes_on)
+        attach(job, follower);
     pthread_mutex_unlock(&jobs->lock);
+    return goes_on;
 }
 
 static void stop(Job *job, Stop reason)

@@ -158,7 +158,8 @@ static bool rejoin(Jobs *jobs, int64_t id, Caller *caller, Error *error)
 {
     JobRecord record;
     bool wrong_state = false;
-    queue_await_cancel(jobs, id);
+    if (queue_join(jobs, id, &caller->follower))
+        return true;
     if (!store_find_job(jobs->store, id, &record, error))
         return false;
     if (record.attached && record.state == JOB_CANCELLED) {

@@ -117,6 +117,16 @@ Test(queue, a_request_id_makes_one_job_however_it_is_repeated)
     cr_expect_str_eq(job_state(3), "absent");
 }
 
+Test(queue, a_repeat_gets_a_result_that_has_no_arrays)
+{
+    const char *request =
+        "'network': {'weights': [0, 1, -1, 0]}, 'along': {'weights': [1, 0, 0, 0]}, 'cost': 'sum',"
+        " 'estimator': 'spmvd', 'directions': 'weights', 'relative_error': 0.5, 'request_id': 'a'";
+    json_t *first = call_ok("EstimateGradient", "{%s}", request);
+    cr_assert_eq(json_array_size(json_at(first, "weights")), 0);
+    cr_expect(json_equal(call_ok("EstimateGradient", "{%s}", request), first));
+}
+
 Test(queue, one_calls_arrays_are_kept_only_when_asked)
 {
 #define SENT "'network': {'weights': [0, 1, -1, 0]}, 'cost_linear': [1, 2], 'estimator': 'spmvd'"
