@@ -76,7 +76,8 @@ bool receive_chunks(ChunkReader *reader, Claim *claim, Little__V1__Chunk *const 
                     Error *error)
 {
     for (size_t i = 0; i < count; i++)
-        if (*chunks[i]->name && !claim_more(claim, chunks[i]->size ?: chunks[i]->data.len, error))
+        if ((*chunks[i]->name && !claim_could_grow(claim, chunks[i]->size, error)) ||
+            !claim_more(claim, chunks[i]->data.len, error))
             return false;
     return chunks_read(reader, chunks, count, error);
 }

@@ -23,7 +23,8 @@ bool page_size(int32_t asked, size_t *size, Error *error);
 bool send_page(Call *call, const ProtobufCMessageDescriptor *type, const char *field, json_t *rows,
                size_t most, json_t *(*token_of)(const json_t *row), Error *error);
 
-/* Reads one part's chunks, and counts the arrays that they open. */
+/* Reads one part's chunks. Bytes are claimed as they come, so a slow upload holds no more than it has sent.
+ */
 bool receive_chunks(ChunkReader *reader, Claim *claim, Little__V1__Chunk *const *chunks, size_t count,
                     Error *error);
 

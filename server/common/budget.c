@@ -2,16 +2,23 @@
 
 #include <stdatomic.h>
 
+bool claim_could_grow(const Claim *claim, size_t bytes, Error *error)
+{
+    const Budget *budget = claim->budget;
+    return !budget || bytes <= budget->limit - claim->bytes ||
+           fail(error, ERROR_LIMIT,
+                "the request's arrays are over the limit of %zu MB of memory, half of the daemon's "
+                "--memory-mb",
+                budget->limit >> 20);
+}
+
 bool claim_more(Claim *claim, size_t bytes, Error *error)
 {
     Budget *budget = claim->budget;
     if (!budget)
         return true;
-    if (bytes > budget->limit - claim->bytes)
-        return fail(
-            error, ERROR_LIMIT,
-            "the request's arrays are over the limit of %zu MB of memory, half of the daemon's --memory-mb",
-            budget->limit >> 20);
+    if (!claim_could_grow(claim, bytes, error))
+        return false;
     if (atomic_fetch_add(&budget->used, bytes) + bytes > budget->limit) {
         budget->used -= bytes;
         return fail(error, ERROR_LIMIT,

@@ -16,5 +16,7 @@ typedef struct {
     size_t bytes;
 } Claim;
 
+/* Whether that much more would fit if no other call held any. */
+bool claim_could_grow(const Claim *claim, size_t bytes, Error *error);
 bool claim_more(Claim *claim, size_t bytes, Error *error);
 void claim_release(Claim *claim);

@@ -10,7 +10,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { OUTBOX_BYTES = 256 << 10 }; /* past this, the handler waits for the caller */
+enum {
+    OUTBOX_BYTES = 256 << 10, /* past this, the handler waits for the caller */
+    SMALL_BYTES = 64 << 10,
+};
 
 /* Takes the bytes, even on failure. */
 static Packet *packet_new(uint8_t *bytes, size_t size)
@@ -35,6 +38,25 @@ static Packet *pop(Packets *packets)
     if (packet)
         STAILQ_REMOVE_HEAD(packets, link);
     return packet;
+}
+
+/* With the lock held. Small messages pass however much the others hold. */
+static bool has_room_for(const Rpc *rpc, size_t more, size_t own, Error *error)
+{
+    return rpc->held_bytes + more <= RPC_MAX_HELD_BYTES || own + more <= SMALL_BYTES ||
+           fail(error, ERROR_LIMIT, "the daemon holds too many large messages; try again shortly");
+}
+
+static void hold(Call *call, size_t bytes)
+{
+    call->held_bytes += bytes;
+    call->rpc->held_bytes += bytes;
+}
+
+static void let_go(Call *call, size_t bytes)
+{
+    call->held_bytes -= bytes;
+    call->rpc->held_bytes -= bytes;
 }
 
 /* The handler's side */
@@ -85,8 +107,7 @@ bool call_receive(Call *call, const void **message, Error *error)
     message_free(call->message);
     *message = call->message = NULL;
     pthread_mutex_lock(&call->rpc->lock);
-    call->held_bytes -= call->message_bytes;
-    call->rpc->held_bytes -= call->message_bytes;
+    let_go(call, call->message_bytes);
     call->last_moved = clock_seconds();
     call->awaiting_input = true;
     while (STAILQ_EMPTY(&call->inbox) && !call->input_ended && sleep_until(call, INFINITY))
@@ -114,6 +135,12 @@ bool call_send(Call *call, const void *message, Error *error)
     if (!packet)
         return fail_memory(error);
     pthread_mutex_lock(&call->rpc->lock);
+    if (!has_room_for(call->rpc, size, call->outbox_bytes, error)) {
+        pthread_mutex_unlock(&call->rpc->lock);
+        packet_free(packet);
+        return false;
+    }
+    hold(call, size);
     if (!call->outbox_bytes)
         call->last_moved = clock_seconds();
     STAILQ_INSERT_TAIL(&call->outbox, packet, link);
@@ -259,18 +286,15 @@ static bool deliver(Call *call, Error *error)
 void call_take_bytes(Call *call, const uint8_t *data, size_t length)
 {
     Rpc *rpc = call->rpc;
+    Error error;
     pthread_mutex_lock(&rpc->lock);
     length = call->finished || call->interruption.status ? 0 : length;
-    call->held_bytes += length;
-    rpc->held_bytes += length;
-    bool fits = rpc->held_bytes <= RPC_MAX_HELD_BYTES || call->held_bytes <= sizeof rpc->input;
+    bool sound = !length || has_room_for(rpc, length, call->held_bytes, &error);
+    hold(call, length);
     if (length)
         call->last_moved = clock_seconds();
     pthread_mutex_unlock(&rpc->lock);
 
-    Error error;
-    bool sound =
-        fits || fail(&error, ERROR_LIMIT, "the daemon holds too many large requests; try again shortly");
     while (sound && length) {
         GrpcRead read = grpc_read(&call->reader, &data, &length, &error);
         sound = read == GRPC_READ_MORE || (read == GRPC_READ_MESSAGE && deliver(call, &error));
@@ -310,6 +334,7 @@ size_t call_give_bytes(Call *call, uint8_t *frame, size_t room, bool *last)
     if (call->outbox_bytes > OUTBOX_BYTES && call->outbox_bytes - size <= OUTBOX_BYTES)
         pthread_cond_signal(&call->changed);
     call->outbox_bytes -= size;
+    let_go(call, size);
     *last = call->finished && !call->outbox_bytes;
     pthread_mutex_unlock(&call->rpc->lock);
     return size;
@@ -331,9 +356,10 @@ void call_free(Call *call)
     for (Packet *packet; (packet = pop(&call->inbox) ?: pop(&call->outbox));)
         packet_free(packet);
     pthread_mutex_lock(&rpc->lock);
-    rpc->held_bytes -= call->held_bytes;
+    let_go(call, call->held_bytes);
     pthread_mutex_unlock(&rpc->lock);
     rpc->calls--;
+    rpc->admitted_calls -= call->admitted;
     grpc_reader_free(&call->reader);
     pthread_cond_destroy(&call->changed);
     free(call);

@@ -63,7 +63,7 @@ struct Call {
     GrpcReader reader;
     size_t header_bytes, messages;
     size_t window_owed; /* bytes taken in that the caller may not yet replace */
-    bool is_post, is_grpc, has_token, started, running, responded;
+    bool is_post, is_grpc, has_token, admitted, started, running, responded;
     LIST_ENTRY(Call) link;
 
     /* The handler's own. */
@@ -94,7 +94,7 @@ struct Rpc {
     Listener local, network;
     char socket_path[sizeof(struct sockaddr_un)];
     LIST_HEAD(, Connection) connections;
-    size_t calls;
+    size_t calls, admitted_calls; /* a stranger's are not admitted, so they cannot use up the limit */
     uv_timer_t sweeper;
     double stop_by; /* 0 until it is stopping */
     uint8_t input[64 << 10], output[256 << 10];

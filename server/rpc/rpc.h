@@ -13,7 +13,7 @@ enum {
     RPC_MAX_STREAMS = 128,      /* on each connection */
     RPC_MAX_CALLS = 4096,
     RPC_MAX_HEADER_BYTES = 16 << 10,
-    RPC_MAX_HELD_BYTES = 512 << 20, /* of all the requests in hand */
+    RPC_MAX_HELD_BYTES = 512 << 20, /* of all the requests in hand and replies unread */
     RPC_STALL_SECONDS = 60,         /* for a caller that neither sends what is awaited nor reads */
     RPC_STRANGER_SECONDS = 10,      /* for a network connection that has shown no token */
 };

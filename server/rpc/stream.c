@@ -169,13 +169,14 @@ static void admit(Call *call)
         call_interrupt(call, GRPC_UNAUTHENTICATED, "the token is missing or wrong");
         return;
     }
-    connection->trusted = true;
+    connection->trusted = call->admitted = true;
+    call->rpc->admitted_calls++;
     if (call->rpc->stop_by)
         call_interrupt(call, GRPC_UNAVAILABLE, "the daemon is stopping");
     else if (connection->over_limit)
         call_interrupt(call, GRPC_RESOURCE_EXHAUSTED,
                        "the daemon has too many connections; try again shortly");
-    else if (call->rpc->calls > RPC_MAX_CALLS)
+    else if (call->rpc->admitted_calls > RPC_MAX_CALLS)
         call_interrupt(call, GRPC_RESOURCE_EXHAUSTED,
                        "the daemon has too many calls open; try again shortly");
     else if (call->header_bytes > RPC_MAX_HEADER_BYTES)

@@ -46,6 +46,35 @@ def calls(daemon):
         print(f"4,096 stalled calls hold {held:.0f} MB, and are dropped after {2 + await_service(daemon, 70):.0f} s.")
 
 
+def unread(daemon):
+    daemon.put("wide", rig.weights_of(0, 400))
+    with contextlib.ExitStack() as stack:
+        for _ in range(8):
+            stack.enter_context(daemon.raw_connection()).sendall(rig.raw_calls("ReadItem", b"\x12\x04wide", 128))
+        while "too many large messages" not in (daemon.folder / "log").read_text():
+            assert daemon.megabytes() < 1800
+            time.sleep(0.1)
+        assert daemon.call("EstimateGradient", network=dict(weights=[1]), cost="sum").converged
+        print(f"1,024 large replies that nobody reads hold {daemon.megabytes():.0f} MB, and a small call passes.")
+    time.sleep(2)
+    assert daemon.arrays("ReadItem", name="wide")["weights"] == rig.weights_of(0, 400).tobytes()
+
+
+def tokenless(daemon):
+    """Each connection begins a call, and never ends its headers."""
+    daemon.stop()
+    (daemon.folder / "token").write_text("0123456789abcdef")
+    daemon.flags += "--listen", "127.0.0.1:0", "--token-file", daemon.folder / "token"
+    daemon.start()
+    host, port = daemon.call("GetStatus").listen.split(":")
+    with contextlib.ExitStack() as stack:
+        for _ in range(4150):
+            stack.enter_context(daemon.raw_connection((host, int(port)))).sendall(rig.frame(1, 0, 1, b"\x83"))
+        time.sleep(0.5)
+        daemon.call("GetStatus")
+    print("Callers with no token use up none of the calls that the daemon allows.")
+
+
 def queue(daemon):
     daemon.put("net", rig.weights_of(0, 5))
     request = dict(model="net", cost="sum", estimator="spmvd", relative_error=0, seconds=3600)
@@ -65,7 +94,7 @@ def queue(daemon):
 
 
 def main():
-    checks = {check.__name__: check for check in (connections, calls, queue)}
+    checks = {check.__name__: check for check in (connections, calls, unread, tokenless, queue)}
     parser = rig.arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=checks, default=checks)
     options = parser.parse_args()

@@ -91,11 +91,11 @@ class Daemon:
     def reconnect(self):
         self.channel = grpc.insecure_channel(f"unix:{self.socket}", [("grpc.use_local_subchannel_pool", 1)])
 
-    def raw_connection(self):
+    def raw_connection(self, address=None):
         """One that has said hello and opened its windows wide."""
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-        connection = socket.socket(socket.AF_UNIX)
-        connection.connect(self.socket)
+        connection = socket.socket(socket.AF_INET if address else socket.AF_UNIX)
+        connection.connect(address or self.socket)
         connection.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(4, 0, 0, struct.pack(">HI", 4, 1 << 30))
                            + frame(8, 0, 0, struct.pack(">I", 1 << 30)))
         return connection

@@ -109,6 +109,8 @@ Test(protocol, health_is_served_until_the_daemon_stops)
     cr_expect_arr_eq(watch.received, "\0\0\0\0\x02\x08\x01", 7);
     expect_raw("/grpc.health.v1.Health/Check", NULL, BYTES("\0\0\0\0\x03\x0a\x01x"), GRPC_NOT_FOUND,
                "no such service");
+    expect_raw("/grpc.health.v1.Health/Watch", "grpc-timeout: 5m", BYTES("\0\0\0\0\0"),
+               GRPC_DEADLINE_EXCEEDED, "deadline");
     cr_expect_eq(sandbox_stop_daemon(SIGTERM), 0);
     cr_assert(exchange_wait(&watch, 30));
     cr_expect_eq(watch.status, GRPC_UNAVAILABLE);
@@ -134,6 +136,22 @@ Test(protocol, idle_silent_and_deaf_callers_hold_up_nobody)
     for (size_t i = 0; i < IDLE; i++)
         close(idle[i]);
     cr_expect_eq(json_array_size(json_at(call_ok("ListItems", "{}"), "items")), 2);
+}
+
+Test(protocol, a_slow_upload_holds_no_more_memory_than_it_has_sent)
+{
+    sandbox_stop_daemon(SIGTERM);
+    sandbox_start_daemon("--memory-mb 64");
+    import_pair();
+    /* The item "x", and the first chunk of the array "w", which promises 32 MiB. */
+    Exchange slow;
+    exchange_open(&slow, SANDBOX_SOCKET, "/little.v1.Little/PutItem", NULL,
+                  BYTES("\0\0\0\0\x11\x0a\x03\x12\x01x\x12\x0a\x0a\x01w\x10\x01\x20\x80\x80\x80\x10"), true);
+    cr_assert_not(exchange_wait(&slow, 0.05), "%s", slow.error.message);
+    call_ok("EstimateGradient", "{'model': 'pair', 'cost': 'b', 'estimator': 'exact'}");
+    exchange_close(&slow);
+    call_fails(GRPC_RESOURCE_EXHAUSTED, "32 MB", "PutItem",
+               "{'item': {'name': 'x'}, 'chunks': [{'name': 'w', 'type': 'FLOAT64', 'size': 33554433}]}");
 }
 
 Test(protocol, the_home_is_private_whatever_the_umask)
