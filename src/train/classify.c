@@ -148,6 +148,10 @@ static bool plan(Training *training, Error *error)
         return fail(error, ERROR_INPUT, "--classify takes the estimator spmvd, mvd, score or linearised");
     if (recipe->shift && training->data->image_rank < 2)
         return fail(error, ERROR_INPUT, "--shift needs images, but the data's rows have no height and width");
+    const int32_t *sides = training->data->image_shape;
+    if (recipe->shift && recipe->shift >= (size_t)(sides[0] > sides[1] ? sides[0] : sides[1]))
+        return fail(error, ERROR_INPUT, "--shift %zu would move an image of %d by %d out of view",
+                    recipe->shift, sides[0], sides[1]);
     Classifying own = {.kept.decay = SLOWEST_DECAY}; /* which takes the most memory */
     bool fits = open_data(training, &own, error);
     if (fits) {

@@ -7,12 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Names that only number the units, as x0 or x17, stand for none. */
+/* Names that only count the units, from x0 or x1, stand for none. Other numbers are the user's ids. */
 static bool has_own_names(const Names *names)
 {
+    size_t first = names->count && !strcmp(names->text[0], "x1");
     for (size_t unit = 0; unit < names->count; unit++) {
-        const char *name = names->text[unit];
-        if (name[0] != 'x' || !name[1] || name[1 + strspn(name + 1, "0123456789")])
+        char counted[32];
+        (void)snprintf(counted, sizeof counted, "x%zu", first + unit);
+        if (strcmp(names->text[unit], counted) != 0)
             return true;
     }
     return false;

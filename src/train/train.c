@@ -123,11 +123,12 @@ static double with_penalty(const Training *training, double objective)
            recipe->goal->sign * recipe->penalty / 2 * parameters_squared_distance(&training->parameters);
 }
 
+/* One that starts that large is how the user fixes a unit. */
 static bool has_run_away(const Parameters *parameters)
 {
     int wild = 0;
     for (size_t i = 0; i < parameters->count; i++)
-        wild |= !(fabsf(parameters->values[i]) < RUNAWAY);
+        wild |= !(fabsf(parameters->values[i]) < RUNAWAY) & (fabsf(parameters->anchor[i]) < RUNAWAY);
     return wild;
 }
 

@@ -93,6 +93,37 @@ Test(train, a_classifier_predicts_and_survives_export)
     cr_expect_str_eq(table, "label\napple\nplum\n");
 }
 
+Test(train, a_classifier_keeps_the_coding_of_its_states)
+{
+    import_table("spins", "a,b,label\n-1,1,0\n1,-1,1\n1,1,1\n-1,-1,0\n", "");
+    import_table("bits", "a,b,label\n0,1,0\n1,0,1\n1,1,1\n0,0,0\n", "");
+    import_table("truths", "a,b,label\nFALSE,TRUE,0\nTRUE,FALSE,1\nTRUE,TRUE,1\nFALSE,FALSE,0\n", "");
+    little_json("model new net --like spins --classes 2 --units 8");
+    little_refuses("train net --classify spins --test bits --save x", "trained on -1 and 1");
+    little_json("train net --classify spins --iterations 20 --save reader");
+    little_refuses("predict reader bits", "states of 0 and 1");
+    cr_expect_eq(json_number_at(little_json("predict reader truths --seed 1"), "cost.value"),
+                 json_number_at(little_json("predict reader spins --seed 1"), "cost.value"));
+}
+
+/* Two blank images in an IDX file. */
+static void import_images(const char *name, int height, int width)
+{
+    write_file("labels.txt", "0\n1\n");
+    shell("(printf '\\0\\0\\10\\3\\0\\0\\0\\2\\0\\0\\0\\%o\\0\\0\\0\\%o'; head -c %d /dev/zero) > images",
+          height, width, 2 * height * width);
+    little_json("data import %s images --labels labels.txt", name);
+}
+
+Test(train, images_must_fit_in_shape)
+{
+    import_images("tall", 3, 2);
+    import_images("wide", 2, 3);
+    little_json("model new net --like tall --classes 2 --units 4");
+    little_refuses("train net --classify tall --test wide --save x", "trained on 3 by 2");
+    little_refuses("train net --classify tall --shift 3 --save x", "out of view");
+}
+
 Test(train, grad_holds_a_row_as_the_input)
 {
     import_fruit();
@@ -146,6 +177,9 @@ Test(train, what_does_not_fit_is_refused_before_a_job_is_made)
     import_table("wide", "a,b,c\n0,1,0\n1,1,1\n", "");
     import_table("narrow", "a\n0\n1\n", "");
     import_table("misnamed", "a,bb\n0,1\n1,0\n", "");
+    import_table("ids", "x205,x103\n0,1\n1,0\n", "");
+    write_file("ids.csv", "from,to\n101,205\n");
+    little_json("model import cells ids.csv");
     import_table("spins", "a,b\n-1,1\n1,-1\n", "");
     import_table("numbered", "grams,width,kind\n2.5,3,0\n4,5,7\n", "--labels kind");
     import_table("pear", "grams,width,kind\n2.5,3,pear\n4,5,plum\n", "--labels kind");
@@ -155,6 +189,9 @@ Test(train, what_does_not_fit_is_refused_before_a_job_is_made)
         {"train pair --save x --match wide", "3 units, but the model has only 2"},
         {"train pair --save x --series narrow", "every unit in view"},
         {"train pair --save x --series misnamed", "did you mean 'b'"},
+        {"train cells --save x --series ids", "a unit 'x103'"},
+        {"train net --save x --classify fruit --shift 1", "needs images"},
+        {"train pair --save x --minimize a --shift 1", "--shift is for --classify"},
         {"train pair --save x --match spins", "coding is -1 and +1"},
         {"train pair --save x --match bare", "on and off states"},
         {"train pair --save x --classify fruit", "not a classifier"},

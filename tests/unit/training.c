@@ -1,4 +1,4 @@
-#include "src/train/classify/classifier.h"
+#include "src/train/classify/examples.h"
 #include "src/train/minibatch.h"
 #include "tests/support/networks.h"
 #include "tests/support/tiny.h"
@@ -174,6 +174,38 @@ Test(training, both_readouts_learn_what_no_line_can)
     bundle_free(&test);
 }
 
+Test(training, a_moved_image_repeats_its_edge)
+{
+    enum { HEIGHT = 3, WIDTH = 4, CHANNELS = 2, VALUES = HEIGHT * WIDTH * CHANNELS, REACH = 5 };
+    uint8_t images[2][VALUES];
+    for (int i = 0; i < 2 * VALUES; i++)
+        images[i / VALUES][i % VALUES] = (uint8_t)i;
+    Dataset set = {2, VALUES, .bytes = (uint8_t *)images, .image_rank = 3,
+                   .image_shape = (int32_t[]){HEIGHT, WIDTH, CHANNELS}};
+    for (int down = -REACH; down <= REACH; down++)
+        for (int right = -REACH; right <= REACH; right++) {
+            float moved[VALUES], spare[VALUES], wanted[VALUES];
+            examples_moved_row(&(Examples){.data = &set}, 1, (Move){down, right}, moved, spare);
+            for (int i = 0; i < VALUES; i++) {
+                int pixel = i / CHANNELS, line = pixel / WIDTH;
+                int y = (int)fmin(fmax(line - down, 0), HEIGHT - 1),
+                    x = (int)fmin(fmax(pixel % WIDTH - right, 0), WIDTH - 1);
+                wanted[i] = images[1][(y * WIDTH + x) * CHANNELS + i % CHANNELS];
+            }
+            cr_assert_arr_eq(moved, wanted, sizeof moved, "%d down and %d right", down, right);
+        }
+}
+
+Test(training, a_huge_bias_at_the_start_is_no_divergence)
+{
+    tiny_model(&model, PLAIN, 4);
+    numbers_of(&model, "bias")[0] = -1e6;
+    output = tiny_train((JobInput){.model = &model},
+                        "'task': 'minimize', 'cost': 'sum', 'penalty': 1, 'iterations': 30");
+    cr_expect(json_is_true(json_object_get(output.summary, "converged")));
+    cr_expect_eq(numbers_of(&output.model, "bias")[0], -1e6);
+}
+
 Test(training, a_run_that_diverges_keeps_its_last_good_model)
 {
     tiny_model(&model, PLAIN, 4);
@@ -286,7 +318,8 @@ Test(training, a_resumed_run_ends_with_the_same_bits)
     tidy();
     blank_classifier(8, false);
     crossed_data(&data, 100, 1);
-    expect_resumes("'task': 'classify', 'iterations': 500, 'batch': 64", 152);
+    bundle_add_copy(&data, "image_shape", ARRAY_I32, VECTOR(2), (int32_t[]){2, 1}, &error);
+    expect_resumes("'task': 'classify', 'iterations': 500, 'batch': 64, 'shift': 1", 152);
 }
 
 Test(training, an_epoch_takes_every_row_once)

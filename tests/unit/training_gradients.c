@@ -15,6 +15,7 @@ typedef struct {
     Bundle model, data;
     TinyForm form;
     double (*objective)(const void *self);
+    bool moves; /* its examples are images, under --shift 1 */
 } Case;
 
 static void close_case(Case *self)
@@ -34,6 +35,8 @@ static double slope_in(const Case *self, const char *name, size_t index)
     double *values = numbers_of(&self->model, name), start = values[index], ends[2];
     bool paired = self->form.undirected && !strcmp(name, "weights");
     size_t mirror = paired ? index % TINY_UNITS * TINY_UNITS + index / TINY_UNITS : index;
+    if (bundle_find(&self->model, "classifier_shared") && !strcmp(name, "classifier_input"))
+        mirror = (index + TINY_UNITS / 2) % TINY_UNITS;
     for (int end = 0; end < 2; end++) {
         values[index] = values[mirror] = start + (end ? nudge : -nudge);
         ends[end] = self->objective(self);
@@ -185,9 +188,9 @@ static double cost_of_example(const Case *self, size_t state, size_t label)
 
 static const double CENTRE[INPUTS] = {0.2, -30}, SCALE[INPUTS] = {0.25, 0.002};
 
-static double mean_cost(const void *context)
+/* Each input shows the pixel at its place in `pixels`. */
+static double cost_when_shown(const Case *self, const size_t pixels[INPUTS])
 {
-    const Case *self = context;
     const float *inputs = bundle_find(&self->data, "inputs")->data;
     const int32_t *labels = bundle_find(&self->data, "labels")->data;
     const double *weights = numbers_of(&self->model, "classifier_input");
@@ -198,7 +201,7 @@ static double mean_cost(const void *context)
         for (size_t unit = 0; unit < TINY_UNITS; unit++)
             for (size_t i = 0; i < INPUTS; i++) {
                 double weight = !windows ? weights[unit * INPUTS + i] : unit / 2 == i ? weights[unit] : 0;
-                shift[unit] += weight * (inputs[row * INPUTS + i] - CENTRE[i]) * SCALE[i];
+                shift[unit] += weight * (inputs[row * INPUTS + pixels[i]] - CENTRE[i]) * SCALE[i];
             }
         tiny_law(&self->model, shift, law);
         for (size_t state = 0; state < TINY_STATES; state++)
@@ -207,16 +210,30 @@ static double mean_cost(const void *context)
     return sum;
 }
 
+/* Half the images move, and a third of those each way along their one line, which leaves one pixel twice. */
+static double mean_cost(const void *context)
+{
+    const Case *self = context;
+    double still = cost_when_shown(self, (size_t[]){0, 1});
+    return !self->moves ? still
+                        : (4 * still + cost_when_shown(self, (size_t[]){0, 0}) +
+                           cost_when_shown(self, (size_t[]){1, 1})) /
+                              6;
+}
+
 static void expect_classifier_gradient(TinyForm form, ClassifierDesign design, const char *fields,
                                        double tolerance)
 {
     Error error;
     char all[256];
-    Case self = {.form = form, .objective = mean_cost};
+    Case self = {.form = form, .objective = mean_cost, .moves = strstr(fields, "shift")};
     tiny_model(&self.model, form, 3);
     crossed_data(&self.data, EXAMPLES, 1);
-    design.height = design.channels = design.stride = 1;
-    design.width = INPUTS;
+    design.channels = design.stride = 1;
+    design.height = design.height ? design.height : 1;
+    design.width = INPUTS / design.height;
+    bundle_add_copy(&self.data, "image_shape", ARRAY_I32, VECTOR(2),
+                    (int32_t[]){(int32_t)design.height, (int32_t)design.width}, &error);
     design.classes = CLASSES;
     cr_assert(classifier_draw(&design, &self.model, &error), "%s", error.message);
     bundle_add_copy(&self.model, "classifier_centre", ARRAY_F64, VECTOR(INPUTS), CENTRE, &error);
@@ -232,6 +249,19 @@ Test(training_gradients, classifying)
     expect_classifier_gradient(FORMS[0], (ClassifierDesign){0}, batch, 0.05);
     expect_classifier_gradient(FORMS[1], (ClassifierDesign){.window = 1}, batch, 0.05);
     expect_classifier_gradient(FORMS[2], (ClassifierDesign){.class_units = true}, batch, 0.05);
+}
+
+Test(training_gradients, classifying_with_shared_windows)
+{
+    expect_classifier_gradient(FORMS[0], (ClassifierDesign){.window = 1, .shared = true}, "'batch': 131072",
+                               0.05);
+}
+
+Test(training_gradients, classifying_moved_images)
+{
+    for (size_t height = 1; height <= INPUTS; height++)
+        expect_classifier_gradient(FORMS[0], (ClassifierDesign){.height = height},
+                                   "'batch': 65536, 'shift': 1", 0.05);
 }
 
 Test(training_gradients, classifying_by_other_estimators)

@@ -91,6 +91,15 @@ static bool find_scaling(Classifier *classifier, const Bundle *model, Error *err
             find_numbers(model, "classifier_scale", VECTOR(classifier->inputs), &classifier->scale, error));
 }
 
+static bool find_data_form(Classifier *classifier, const Bundle *model, Error *error)
+{
+    const Array *shape = bundle_find(model, "classifier_image_shape");
+    if (shape && shape->type == ARRAY_I32 && array_length(shape) >= 2)
+        classifier->image_shape = shape->data;
+    return !bundle_find(model, "classifier_coding") ||
+           (classifier->coding = bundle_expect(model, "classifier_coding", ARRAY_TEXT, SCALAR, error));
+}
+
 bool classifier_open(Classifier *classifier, const Bundle *model, size_t units, Error *error)
 {
     *classifier = (Classifier){.units = units, .burn_in = USUAL_BURN_IN};
@@ -104,7 +113,7 @@ bool classifier_open(Classifier *classifier, const Bundle *model, size_t units, 
         find_windows(classifier, model, error) &&
         find_numbers(model, "classifier_input", MATRIX(units, classifier->seen), &classifier->input, error) &&
         find_sharing(classifier, model, error) && find_readout(classifier, model, error) &&
-        find_scaling(classifier, model, error) &&
+        find_scaling(classifier, model, error) && find_data_form(classifier, model, error) &&
         find_names(model, "classifier_input_names", classifier->inputs, &classifier->input_names, error) &&
         find_names(model, "classifier_class_names", classifier->classes, &classifier->class_names, error))
         return true;

@@ -12,7 +12,9 @@
  *                  that is off. Both are absent when the classes are the network's last units
  *   burn_in        int32, a single value: the steps that the last training found a chain needs to settle
  *   centre, scale  float64, one an input. The first training takes them from its data, and likewise
- *   image_shape (int32), input_names and class_names, where the data has them */
+ *   image_shape (int32), input_names and class_names, where the data has them, and
+ *   coding         text, a single value, where the data is on and off states: the numbers that stood for them
+ */
 #pragma once
 
 #include "src/model/model.h"
@@ -24,6 +26,8 @@ typedef struct {
     const int32_t *windows;
     bool shared;
     const double *input, *readout, *readout_bias, *centre, *scale;
+    const char *coding;             /* or NULL */
+    const int32_t *image_shape;     /* its height and width; or NULL */
     Names input_names, class_names; /* with a count of 0 where absent */
 } Classifier;
 

@@ -48,14 +48,30 @@ static bool match_labels(Examples *examples, const Classifier *classifier, const
     return true;
 }
 
+static bool match_form(Examples *examples, const Classifier *classifier, const char *what, Error *error)
+{
+    const Dataset *data = examples->data;
+    const int32_t *given = data->image_shape, *known = classifier->image_shape;
+    if (known && data->image_rank >= 2 && (given[0] != known[0] || given[1] != known[1]))
+        return fail(error, ERROR_INPUT,
+                    "%s has images of %d by %d, but the classifier was trained on %d by %d", what, given[0],
+                    given[1], known[0], known[1]);
+    if (data->on_off && classifier->coding)
+        examples->coding = strcmp(classifier->coding, "pm1") ? CODING_01 : CODING_PM1;
+    return !data->has_coding || data->coding == examples->coding ||
+           fail(error, ERROR_INPUT, "%s has states of %g and 1, but the classifier was trained on %g and 1",
+                what, coding_off(data->coding), coding_off(examples->coding));
+}
+
 bool examples_open(Examples *examples, const Classifier *classifier, const Dataset *data, const char *what,
                    Error *error)
 {
-    *examples = (Examples){.data = data};
+    *examples = (Examples){.data = data, .coding = data->coding};
     if (data->columns != classifier->inputs)
         return fail(error, ERROR_INPUT, "%s has %zu values a row, but the classifier takes %zu inputs", what,
                     data->columns, classifier->inputs);
-    return match_columns(examples, &classifier->input_names, what, error) &&
+    return match_form(examples, classifier, what, error) &&
+           match_columns(examples, &classifier->input_names, what, error) &&
            (!data->labels || match_labels(examples, classifier, what, error));
 }
 
@@ -68,7 +84,9 @@ void examples_close(Examples *examples)
 
 void examples_row(const Examples *examples, size_t row, float *inputs, float *spare)
 {
-    dataset_row(examples->data, row, examples->input_of ? spare : inputs);
+    Dataset coded = *examples->data;
+    coded.coding = examples->coding;
+    dataset_row(&coded, row, examples->input_of ? spare : inputs);
     for (size_t column = 0; examples->input_of && column < examples->data->columns; column++)
         inputs[examples->input_of[column]] = spare[column];
 }
@@ -143,6 +161,9 @@ bool classifier_adopt_data(Bundle *model, const Classifier *classifier, const Ex
     return centre && scale && measure_inputs(examples, centre, scale, error) &&
            (!data->image_rank || bundle_add_copy(model, "classifier_image_shape", ARRAY_I32,
                                                  VECTOR(data->image_rank), data->image_shape, error)) &&
+           (!data->on_off ||
+            bundle_add_texts(model, "classifier_coding", SCALAR,
+                             (const char *[]){data->coding == CODING_PM1 ? "pm1" : "01"}, error)) &&
            add_names(model, "classifier_input_names", &data->names, error) &&
            add_names(model, "classifier_class_names", &data->class_names, error);
 }

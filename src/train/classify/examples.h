@@ -6,6 +6,7 @@
 
 typedef struct {
     const Dataset *data;
+    Coding coding;      /* in which its states are shown: the classifier's, for TRUE and FALSE */
     uint32_t *input_of; /* by column; NULL when they are in order */
     int32_t *class_of;  /* by label; NULL without labels */
 } Examples;
