@@ -60,9 +60,10 @@ static void print(const LittleResult *result)
         print_first(json_object_get(summary, "first"));
     }
     putchar('\n');
-    say("Job %.0f on %s: %.0f rows, %s. --out has every label and probability.", number_at(summary, "job"),
-        text_at(summary, "model"), number_at(summary, "rows"),
-        duration_text(number_at(summary, "seconds")).text);
+    say("'little job result %.0f --out FILE' writes every row's label and probabilities.",
+        number_at(summary, "job"));
+    say("Job %.0f on %s: %.0f rows, %s.", number_at(summary, "job"), text_at(summary, "model"),
+        number_at(summary, "rows"), duration_text(number_at(summary, "seconds")).text);
 }
 
 const Command PREDICT = {

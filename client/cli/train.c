@@ -83,7 +83,8 @@ static void print_objective(const json_t *summary)
         measured_text(objective, number_at(summary, "objective_stderr")).text,
         number_at(summary, "objective_at_start"));
     if (!isnan(penalty))
-        say("The penalty's part is %.4g.", penalty);
+        say("Without the penalty of %.4g, it is %.4g.", penalty,
+            objective + (strcmp(text_at(summary, "task"), "maximize") ? -penalty : penalty));
     if (json_object_get(summary, "rms_error"))
         say("Root-mean-square miss: %.3g.", number_at(summary, "rms_error"));
     if (json_object_get(summary, "accuracy"))

@@ -59,11 +59,22 @@ void job_say_state(const Little__V1__Job *job)
         job->state, detail);
 }
 
+/* A client that may start the daemon would bring it back each time that someone stops it. */
+static bool connect_once(Invocation *call, Error *error)
+{
+    if (!connect_daemon(call, error))
+        return false;
+    little_disconnect(call->client);
+    call->client =
+        little_connect(&(LittleSettings){.server = option_text(call, "server"), .never_start = true}, error);
+    return call->client;
+}
+
 static bool run(Invocation *call, Error *error)
 {
     int64_t job = 0;
     if ((call->arguments[0] && !parse_integer(call->arguments[0], "the job's id", &job, error)) ||
-        !connect_daemon(call, error))
+        !connect_once(call, error))
         return false;
     sigset_t signals;
     sigemptyset(&signals);
@@ -88,8 +99,9 @@ const Command WATCH = {
     .arguments = "[ID]",
     .summary = "Follow a job's curves, or all jobs, in the terminal",
     .details = "With an ID it replays the job and follows it to its end, and exits with 1 if the job failed "
-               "or was cancelled. Without one it lists jobs as top does. Into a pipe it prints plain lines, "
-               "and with --json one object a line. Ctrl-C stops the watching, not the job.",
+               "or was cancelled, and with 3 if it is not converged. Without one it lists jobs as top does. "
+               "Into a pipe it prints plain lines, and with --json one object a line. Ctrl-C stops the "
+               "watching, not the job.",
     .example = "little watch\nlittle watch \"$(little train net --minimize mean --save calm --detach)\"",
     .run = run,
 };

@@ -7,12 +7,48 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { LISTED_JOBS = 100, LOOKS_A_SECOND = 5, MODEL_COLUMNS = 22 };
+enum { LISTED_JOBS = 100, LARGEST_PAGE = 1000, LOOKS_A_SECOND = 5, MODEL_COLUMNS = 22 };
 
 typedef struct {
     Little__V1__Status *status;
     Little__V1__JobList *active, *newest;
 } Snapshot;
+
+static bool is_running(const Little__V1__Job *job)
+{
+    return !strcmp(job->state, "running");
+}
+
+/* Lists start at the newest, so a long queue hides the jobs that run. They take the places of queued ones. */
+static bool find_running(Snapshot *now, Invocation *call, Error *error)
+{
+    Little__V1__JobList *shown = now->active, *page = NULL;
+    Little__V1__JobListQuery query = LITTLE__V1__JOB_LIST_QUERY__INIT;
+    query.active = true;
+    query.page_size = LARGEST_PAGE;
+    query.page_token = shown->next_page_token;
+    int64_t missing = now->status->running;
+    for (size_t i = 0; i < shown->n_jobs; i++)
+        missing -= is_running(shown->jobs[i]);
+    for (size_t place = 0; missing > 0 && *query.page_token; query.page_token = page->next_page_token) {
+        Little__V1__JobList *next = call_daemon(call, "ListJobs", &query, error);
+        little_free(page);
+        if (!(page = next))
+            return false;
+        for (size_t i = 0; i < page->n_jobs; i++) {
+            while (place < shown->n_jobs && is_running(shown->jobs[place]))
+                place++;
+            Little__V1__Job *job = page->jobs[i];
+            if (place < shown->n_jobs && is_running(job)) {
+                page->jobs[i] = shown->jobs[place];
+                shown->jobs[place] = job;
+                missing--;
+            }
+        }
+    }
+    little_free(page);
+    return true;
+}
 
 static bool fetch(Snapshot *now, Invocation *call, Error *error)
 {
@@ -21,9 +57,11 @@ static bool fetch(Snapshot *now, Invocation *call, Error *error)
     newest.page_size = LISTED_JOBS;
     Little__V1__JobListQuery active = newest;
     active.active = true;
-    return (now->status = call_daemon(call, "GetStatus", &NOTHING, error)) &&
-           (now->active = call_daemon(call, "ListJobs", &active, error)) &&
-           (now->newest = call_daemon(call, "ListJobs", &newest, error));
+    bool fetched = (now->status = call_daemon(call, "GetStatus", &NOTHING, error)) &&
+                   (now->active = call_daemon(call, "ListJobs", &active, error)) &&
+                   find_running(now, call, error) &&
+                   (now->newest = call_daemon(call, "ListJobs", &newest, error));
+    return fetched || (error->kind == ERROR_NOT_FOUND && fail(error, ERROR_FAILED, "the daemon has stopped"));
 }
 
 static void snapshot_free(Snapshot *snapshot)
@@ -55,15 +93,19 @@ static const struct {
     {"DONE", -4, 0}, {"LEFT", -11, 62}, {"TIME", -11, 76}, {"STEPS/S", -7, 85},
 };
 
-static int width_of(const Screen *screen, Column column)
+/* The model has the columns to spare, and gives up those that long ids need. */
+static int width_of(const Screen *screen, const Snapshot *now, Column column)
 {
+    int digits = now->newest->n_jobs ? snprintf(NULL, 0, "%lld", (long long)now->newest->jobs[0]->job) : 0;
+    int extra = MAX(digits + LAYOUT[ID].width, 0);
     size_t spare = screen->width - MIN(screen->width, 99);
-    return LAYOUT[column].width + (column == MODEL ? (int)MIN(spare, MODEL_COLUMNS) : 0);
+    return LAYOUT[column].width + (column == MODEL ? (int)MIN(spare, MODEL_COLUMNS) : 0) -
+           (column == ID || column == MODEL ? extra : 0);
 }
 
-static void put_job(Screen *screen, const Little__V1__Job *job)
+static void put_job(Screen *screen, const Snapshot *now, const Little__V1__Job *job)
 {
-    bool running = !strcmp(job->state, "running"), started = job->seconds > 0;
+    bool running = is_running(job), started = job->seconds > 0;
     char id[24], done[24] = "";
     snprintf(id, sizeof id, "%lld", (long long)job->job);
     if (running)
@@ -78,7 +120,7 @@ static void put_job(Screen *screen, const Little__V1__Job *job)
             screen_bar(screen, INK_BLUE, job->progress, (size_t)LAYOUT[BAR].width);
             screen_move(screen, screen->column + 2);
         } else {
-            screen_cell(screen, column == STATE ? job_ink(job) : INK_PLAIN, width_of(screen, column),
+            screen_cell(screen, column == STATE ? job_ink(job) : INK_PLAIN, width_of(screen, now, column),
                         cells[column]);
         }
     }
@@ -99,17 +141,17 @@ static bool draw(Screen *screen, const Snapshot *now, Error *error)
     screen_end_line(screen);
     for (Column column = 0; now->newest->n_jobs && column < COLUMNS; column++)
         if (screen->width >= LAYOUT[column].from)
-            screen_cell(screen, INK_DIM, width_of(screen, column), LAYOUT[column].heading);
+            screen_cell(screen, INK_DIM, width_of(screen, now, column), LAYOUT[column].heading);
     if (!now->newest->n_jobs)
         screen_put(screen, INK_PLAIN, "No jobs yet. Those that grad or train starts will appear here.");
     screen_end_line(screen);
     for (int queued = 0; queued < 2; queued++)
         for (size_t i = 0; i < now->active->n_jobs; i++)
             if (!strcmp(now->active->jobs[i]->state, queued ? "queued" : "running"))
-                put_job(screen, now->active->jobs[i]);
+                put_job(screen, now, now->active->jobs[i]);
     for (size_t i = 0; i < now->newest->n_jobs && screen->row < screen->height; i++)
         if (!find(now->active, now->newest->jobs[i]->job))
-            put_job(screen, now->newest->jobs[i]);
+            put_job(screen, now, now->newest->jobs[i]);
     return screen_show(screen, error);
 }
 

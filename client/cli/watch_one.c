@@ -11,6 +11,8 @@
 #include <sys/param.h>
 
 enum { LEAST_PANEL_LINES = 8, LEAST_PANEL_COLUMNS = 46, MOST_PANELS = 4 };
+/* Left free for a last message, which would otherwise scroll the heading away. */
+enum { MESSAGE_LINES = 2 };
 static const double FRAME_SECONDS = 0.25, LINE_SECONDS = 1, LOOK_SECONDS = 0.5;
 
 typedef struct {
@@ -19,7 +21,7 @@ typedef struct {
     CurvePoint last;
     double test_accuracy, signal_to_noise; /* the latest, and a moving average */
     double next_frame, next_line;
-    bool changed, last_said;
+    bool changed, last_said, doubtful;
     Screen screen;
     double x[2 * CURVE_BUCKETS], y[2 * CURVE_BUCKETS];
 } Watch;
@@ -106,7 +108,7 @@ static void put_curves(Watch *watch)
 {
     const Screen *screen = &watch->screen;
     const Panel *panels[MOST_PANELS];
-    size_t count = 0, lines = screen->height - MIN(screen->height, screen->row);
+    size_t count = 0, lines = screen->height - MIN(screen->height, screen->row + MESSAGE_LINES);
     for (size_t i = 0; i < (trains(watch) ? MOST_PANELS : 1); i++) {
         panels[count] = trains(watch) ? &TRAINING_PANELS[i] : &ERROR_PANEL;
         count += plot_of(watch, panels[count]).count > 1;
@@ -161,12 +163,13 @@ static void put_head(Watch *watch)
     Screen *screen = &watch->screen;
     const Little__V1__Job *job = watch->event->job;
     ShortText left = job_time_left(job);
+    Ink ink = watch->doubtful ? INK_YELLOW : job_ink(job);
     screen_put(screen, INK_BOLD, "Job %lld  %s ", (long long)job->job, job->kind);
     screen_put(screen, INK_PLAIN, "%s%s%s  ", job->model, *job->saved ? " → " : "", job->saved);
-    screen_put(screen, job_ink(job), "%s", job->state);
+    screen_put(screen, ink, "%s", watch->doubtful ? "not converged" : job->state);
     screen_put(screen, INK_DIM, "  %s", job->phase);
     screen_end_line(screen);
-    screen_bar(screen, job_ink(job), job->progress, MIN(screen->width / 3, 40));
+    screen_bar(screen, ink, job->progress, MIN(screen->width / 3, 40));
     screen_put(screen, INK_BOLD, " %.0f%%", floor(100 * job->progress));
     screen_put(screen, INK_PLAIN, "  %s%s%s%s", duration_text(job->seconds).text,
                *left.text ? " so far, " : "", left.text, *left.text ? " left" : "");
@@ -271,17 +274,22 @@ static bool conclude(Invocation *call, Watch *watch, Manner manner, Error *error
 {
     const Little__V1__Job *job = watch->event->job;
     LittleResult result = {0};
-    if (manner == ON_SCREEN && !draw(watch, error))
-        return false;
+    bool succeeded = little_result(call->client, job->job, false, &result, error);
+    watch->doubtful = json_is_false(json_object_get(result.summary, "converged"));
+    if (json_object_get(result.summary, "test_accuracy"))
+        watch->test_accuracy = number_at(result.summary, "test_accuracy");
+    bool drawn = manner != ON_SCREEN || draw(watch, error);
     if (manner == AS_LINES && !watch->last_said)
         say_point(watch);
     if (manner == AS_LINES)
         job_say_state(job);
-    bool succeeded = little_result(call->client, job->job, false, &result, error);
-    if (succeeded && json_is_false(json_object_get(result.summary, "converged")))
+    fflush(stdout);
+    if (watch->doubtful) {
+        call->status = EXIT_NOT_CONVERGED;
         note("NOT CONVERGED: %s", text_at(result.summary, "reason"));
+    }
     little_result_free(&result);
-    return succeeded;
+    return succeeded && drawn;
 }
 
 bool watch_one(Invocation *call, int64_t job, Error *error)

@@ -3,6 +3,8 @@
 #include "tests/support/sandbox.h"
 
 #include <criterion/criterion.h>
+#include <signal.h>
+#include <stdlib.h>
 
 TestSuite(watching, .init = sandbox_open, .fini = sandbox_close, .timeout = 60);
 
@@ -50,7 +52,7 @@ Test(watching, a_terminal_gets_curves_that_fit_it)
         "/usr/bin/python3 -c \"import re\n"
         "frame = open('frames', encoding='utf-8').read().split('\\033[H')[-1]\n"
         "lines = re.sub('\\033\\[[KJ]', '', frame).splitlines()\n"
-        "assert len(lines) == 13 and max(map(len, lines)) < 40 and '\\033' not in ''.join(lines), lines\"");
+        "assert len(lines) == 11 and max(map(len, lines)) < 40 and '\\033' not in ''.join(lines), lines\"");
     cr_expect_eq(fits.status, 0, "%s", fits.err);
     on_terminal(1, 1, "little watch 1");
 }
@@ -76,9 +78,53 @@ Test(watching, a_cancelled_training_keeps_its_curves)
 {
     import_pair();
     little_json(TRAIN "--iterations 100000000 --detach");
-    shell("little watch 1 | grep -m1 iteration; little job cancel 1");
+    shell("little watch 1 >seen & until grep -qs iteration seen; do sleep 0.02; done; little job cancel 1; "
+          "wait");
     cr_expect_eq(shell("little job result 1 --out curves.csv").status, 1);
     cr_expect_str_eq(shell("head -2 curves.csv | cut -d, -f1").out, "iteration\n0\n");
+}
+
+Test(watching, a_stopped_daemon_stays_stopped)
+{
+    /* A new size makes it look again at once. */
+    Outcome left =
+        shell("TERM=xterm script -qfec 'little watch & until grep -q \"No.jobs.yet\" seen; do sleep 0.02; "
+              "done; little daemon stop; stty cols 99; wait $!' /dev/null </dev/null >seen");
+    cr_expect(left.status == 1 && strstr(shell("cat seen").out, "little: "));
+    cr_expect_eq(shell("little daemon status").status, 1);
+}
+
+Test(watching, a_long_queue_does_not_hide_what_runs)
+{
+    sandbox_stop_daemon(SIGTERM);
+    sandbox_start_daemon("--threads 1");
+    import_pair();
+    little_json(ENDLESS " --priority 1");
+    Outcome seen =
+        shell("seq 100 | xargs -P4 -I. little " ENDLESS " >/dev/null; little watch >seen & "
+              "until grep -q '^job 101 ' seen; do sleep 0.02; done; kill -INT $!; wait $! && cat seen");
+    cr_expect(strstr(seen.out, "job 1 (grad pair@1) running"), "%s%s", seen.out, seen.err);
+}
+
+Test(watching, a_result_that_is_not_converged_says_so)
+{
+    import_pair();
+    shell("little " TRAIN "--rate 1e9");
+    const char *shown = on_terminal(80, 24, "NO_COLOR=1 little watch 1; [ $? = 3 ]");
+    cr_expect(strstr(shown, "calm@1  not converged") && strstr(shown, "diverged"), "%s", shown);
+}
+
+Test(watching, a_training_tells_its_cost_from_its_penalty)
+{
+    import_pair();
+    for (const char *const *task = (const char *[]){"minimize", "maximize", NULL}; *task; task++) {
+        const char *said =
+            shell("little train pair --%s b --penalty 1 --iterations 30 --save new", *task).out;
+        const char *alone = strstr(said, ", it is ");
+        cr_assert(alone, "%s", said);
+        cr_expect_float_eq(strtod(alone + strlen(", it is "), NULL),
+                           json_number_at(little_json("grad new --cost b"), "cost.value"), 1e-4);
+    }
 }
 
 Test(watching, a_name_cannot_command_the_terminal)
@@ -86,8 +132,10 @@ Test(watching, a_name_cannot_command_the_terminal)
     little_json("model new 'a\xe2\x80\xaez' --units 2");
     little_json("grad 'a\xe2\x80\xaez' --cost mean");
     cr_expect(strstr(on_terminal(120, 10, "little watch 1"), "a?z@1"));
-    cr_expect(
-        strstr(on_terminal(120, 10, "little watch >/dev/tty & sleep 1; kill -INT $!; wait $!"), "a?z@1"));
+    Outcome listed =
+        shell("TERM=xterm script -qfec 'little watch & until grep -q succeeded seen; do sleep 0.02; "
+              "done; kill -INT $!; wait $!' /dev/null </dev/null >seen && cat seen");
+    cr_expect(strstr(listed.out, "a?z@1"), "%s", listed.out);
 }
 
 Test(watching, the_browser_is_opened_without_the_secret_among_its_arguments)
