@@ -26,6 +26,9 @@ static json_t *list(Request *request, json_t *(*search)(Store *, const json_t *,
     json_t *words = query_number(request, "limit", MOST_ROWS, &most, error)
                         ? words_of(query_text(request, "filter"), error)
                         : NULL;
+    /* Spaces set a row's fields apart, so this matches a whole one: `net@1`, and not `subnet@12`. */
+    if (words && *query_text(request, "field"))
+        json_array_append_new(words, json_sprintf(" %s ", query_text(request, "field")));
     json_t *rows = words ? search(request->api->store, words, most + 1, error) : NULL;
     json_decref(words);
     if (!rows)
@@ -79,6 +82,10 @@ json_t *view_job(Request *request, Error *error)
     if (!job)
         return NULL;
     unfold(job, "request_json", "request");
+    /* JavaScript's numbers would round a long seed. */
+    json_t *asked = json_object_get(job, "request"), *seed = json_object_get(asked, "seed");
+    if (seed)
+        json_object_set_new(asked, "seed", json_sprintf("%lld", json_integer_value(seed)));
     json_object_set_new(job, "kept", json_boolean(record.kept));
     if (strcmp(json_string_value(json_object_get(job, "state")), JOB_STATE_NAMES[JOB_SUCCEEDED]) != 0 ||
         !json_object_set_new(job, "summary", store_job_summary(request->api->store, record.id, error)))

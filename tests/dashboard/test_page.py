@@ -77,7 +77,8 @@ def test_the_other_views_draw(page):
     page.visit(f"job/{sweep['job']}")
     assert page.until(f"{OBJECTIVES}[0].data.map(p => p.y)") == [point["cost"]["value"] for point in sweep["points"]]
     for arguments, text in [(("compare", MARKUP, "--cost", "c", "--time", 0.1), "no control variate"),
-                            (("stats", MARKUP), "Entropy production")]:
+                            (("stats", MARKUP), "Entropy production"),
+                            (("simulate", MARKUP, "--length", 5), "A row is a state")]:
         page.visit(f"job/{little(*arguments)['job']}")
         page.shows(text)
     page.visit("models")
@@ -86,6 +87,18 @@ def test_the_other_views_draw(page):
     page.button("Theme: auto").click()
     page.button("Theme: light").click()
     page.until("getComputedStyle(document.body).backgroundColor === 'rgb(15, 18, 22)'")
+
+
+def test_a_classifier_says_which_data_it_was_judged_on(page, tmp_path):
+    (tmp_path / "rows.csv").write_text("u,v\n" + "0.5,2\n3,0.1\n" * 4)
+    (tmp_path / "labels.csv").write_text("0\n1\n" * 4)
+    little("data", "import", "rows", tmp_path / "rows.csv", "--labels", tmp_path / "labels.csv")
+    little("model", "new", "net", "--like", "rows", "--units", 4)
+    job = little("train", "net", "--classify", "rows", "--iterations", 1, "--save", "taught")["job"]
+    page.visit(f"job/{job}")
+    for text in ["Confusion on the training data", "Training accuracy", "Input weights", "spmvd"]:
+        page.shows(text)
+    assert page.until("Chart.getChart(document.querySelector('canvas')).scales.x.min === 0")
 
 
 def test_an_unknown_job_and_a_stopped_daemon_are_explained(page):

@@ -147,3 +147,14 @@ Test(web, views_agree_with_numpy)
     Outcome checked = shell("/usr/bin/python3 -B %s", repository_file("tests/dashboard/views.py"));
     cr_expect_eq(checked.status, 0, "%s", checked.err);
 }
+
+Test(web, finds_the_jobs_of_one_model_and_keeps_a_long_seed)
+{
+    start("");
+    import_pair();
+    little_json("grad pair --cost b --seed 9007199254740993");
+    little_json("model new repair --units 2");
+    little_json("grad repair --cost mean");
+    expect_reply(BEARER "\"${BASE}data/jobs?field=pair@1&limit=1\"", "200", "\"model\":\"pair@1\"");
+    expect_reply(BEARER "\"${BASE}data/job?job=1\"", "200", "\"seed\":\"9007199254740993\"");
+}

@@ -73,6 +73,7 @@ const tick = value => Math.abs(Number(value)) >= 1e4 ? compact(Number(value)) : 
  * @property {boolean} [log] on a logarithmic scale; the button changes it
  * @property {boolean} [tall]
  * @property {boolean} [dots]
+ * @property {boolean} [fromZero]
  * @property {string} [across] the title of the x axis
  * @property {(value: number) => string} [tick]
  * @property {(point: Point) => string} [describe]
@@ -82,7 +83,8 @@ const tick = value => Math.abs(Number(value)) >= 1e4 ? compact(Number(value)) : 
 function verticalAxis(design, points) {
   const values = points.flatMap(point => [point.low, point.y, point.high]).filter(value => !design.log || value > 0);
   const low = Math.min(...values), high = Math.max(...values);
-  if (!design.log || !values.length) return {type: 'linear', suggestedMin: low, suggestedMax: high};
+  if (!design.log || !values.length)
+    return {type: 'linear', beginAtZero: design.fromZero, suggestedMin: low, suggestedMax: high};
   const margin = (high / low) ** 0.04 * (high > low ? 1 : 2);
   return {type: 'logarithmic', min: low / margin, max: high * margin, afterBuildTicks: chooseLogTicks};
 }
@@ -124,6 +126,7 @@ export function lineChart(design, signal) {
     scales: {
       x: {
         type: 'linear', bounds: 'data', grid: {display: false, borderColor: grid},
+        min: points.length ? Math.min(...points.map(point => point.x)) : 0, // else one point is centred
         title: {display: Boolean(design.across), text: design.across, color: muted},
         afterBuildTicks: (/** @type {Axis} */ axis) => chooseRoundTicks(axis, Math.ceil(axis.chart.width / 75)),
         ticks: {color: muted, callback: tick, maxRotation: 0},

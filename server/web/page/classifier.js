@@ -5,7 +5,7 @@ import {card, el, empty, prose} from './dom.js';
 import {percent, whole} from './format.js';
 
 /** @param {Record<string, any>} summary */
-export function confusionCard(summary) {
+export function confusionCard(summary, heading = 'Confusion matrix') {
   /** @type {number[][] | undefined} */
   const matrix = summary.confusion;
   if (!matrix) return false;
@@ -21,7 +21,7 @@ export function confusionCard(summary) {
     }));
   });
   const headings = el('tr', {}, el('th'), ...names.map(name => el('th', {scope: 'col', title: name}, name)));
-  return card('Confusion matrix', [], el('p', 'hint', 'A row is a true class, and a column what it was taken for.'),
+  return card(heading, [], el('p', 'hint', 'A row is a true class, and a column what it was taken for.'),
     el('div', 'scroll', el('table', 'confusion', el('thead', {}, headings), el('tbody', {}, ...rows))));
 }
 
@@ -32,14 +32,14 @@ export function showConfusion(root, _signal, summary) {
 }
 
 /**
- * Adds nothing for a model that has been deleted.
+ * Adds nothing for a model that has been deleted, or that the daemon lacks the memory to load.
  * @param {HTMLElement} root
  * @param {AbortSignal} signal
  * @param {string} model
  */
 export async function showPictures(root, signal, model) {
   const answer = await ask('pictures', {model}, signal).catch(error => {
-    if (!(error instanceof Refusal) || error.status !== 404) throw error;
+    if (!(error instanceof Refusal) || ![404, 503].includes(error.status)) throw error;
   });
   if (!answer) return;
   /** @type {{width: number, height: number, units: number, names: string[]}} */

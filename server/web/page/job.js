@@ -4,7 +4,7 @@ import {ask, poll} from './daemon.js';
 import {card, el, empty, facts, figures, modelLink, notice, prose, stateBadge, update} from './dom.js';
 import {capital, compact, date, duration, known, label, measured, percent} from './format.js';
 import {showGradient} from './gradient.js';
-import {showComparison, showSummary, showSweep, studyFigures} from './studies.js';
+import {showComparison, showSimulation, showSummary, showSweep, studyFigures} from './studies.js';
 import {Training} from './training.js';
 
 /** @type {Record<string, string>} */
@@ -12,7 +12,8 @@ const TITLES = {grad: 'Gradient of', train: 'Training of', stats: 'Statistics of
   diagnose: 'Diagnosis of', compare: 'Estimators on', sweep: 'Sweep of', predict: 'Predictions of'};
 
 /** @type {Record<string, (root: HTMLElement, signal: AbortSignal, summary: any, kept: boolean) => void>} */
-const RESULTS = {grad: showGradient, sweep: showSweep, compare: showComparison, predict: showConfusion};
+const RESULTS = {grad: showGradient, sweep: showSweep, compare: showComparison, predict: showConfusion,
+  simulate: showSimulation};
 
 /** @param {Job} job */
 const isDoubtful = ({summary}) => Boolean(summary && summary.converged === false);
@@ -66,9 +67,11 @@ function resultFigures(job) {
 }
 
 /** @param {Job} job */
-function settings({request, created}) {
+function settings({kind, request, summary, created}) {
+  const chosen = kind === 'train' && summary ? {estimator: summary.estimator, rate: summary.rate} : {};
+  const given = Object.entries({...request, ...chosen}).filter(([, value]) => value !== undefined);
   return card('Settings', [], facts([
-    ...Object.entries(request).filter(([key]) => key !== 'kind' && key !== 'cuts').map(([key, value]) =>
+    ...given.filter(([key]) => key !== 'kind' && key !== 'cuts').map(([key, value]) =>
       /** @type {Figure} */ ([label(key), key === 'model' ? modelLink(value) : String(value)])),
     ['Created', date(created)],
   ]));

@@ -12,7 +12,7 @@ export const JOB_COLUMNS = [
     cell: job => job.saved ? `${job.model} → ${job.saved}` : job.model || el('span', 'muted', 'sent with it')},
   {title: 'Cost or data', cell: job => el('code', {title: job.subject}, job.subject), style: 'wide-only'},
   {title: 'State', cell: job => el('span', {}, stateBadge(job.state, job.converged === 0),
-    job.state === 'running' && el('progress', {value: job.progress, 'aria-label': 'Progress'}))},
+    job.state === 'running' && el('progress', {value: job.progress, 'aria-label': 'Progress'})), style: 'whole'},
   {title: 'Time', cell: job => job.seconds ? duration(job.seconds) : '–', style: 'number wide-only'},
   {title: 'Created', cell: job => el('span', 'muted', ago(job.created)), style: 'number wide-only'},
 ];

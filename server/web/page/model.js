@@ -29,7 +29,7 @@ export async function showModel(root, signal, name) {
   if (classes) showPictures(pictures, signal, reference);
   await poll(signal, async () => {
     /** @type {JobRow[]} */
-    const found = (await ask('jobs', {filter: reference.split(' ').pop() || ''}, signal)).rows;
+    const found = (await ask('jobs', {field: reference}, signal)).rows;
     const rows = found.filter(job => job.model === reference || job.saved === reference);
     update(jobs, rows.length ? table(JOB_COLUMNS, rows)
       : empty('No jobs on this model', 'See which weights matter to its mean activity:',

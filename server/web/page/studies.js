@@ -1,5 +1,6 @@
-// Sweeps, comparisons, and the summary of any other job.
+// Sweeps, comparisons, simulations, and the summary of any other job.
 import {lineChart} from './charts.js';
+import {divergingPainter} from './colours.js';
 import {card, el, facts, prose, stateBadge, svg, table} from './dom.js';
 import {duration, known, label, measured, number, percent} from './format.js';
 
@@ -117,4 +118,12 @@ export function showSummary(root, _signal, summary) {
     : Array.isArray(value) && value[0] instanceof Object && anyTable(key, value));
   const hint = el('p', 'hint', prose(`All of it: \`little job result ${summary.job}\``));
   root.append(card('Result', [hint], anyFacts(Object.fromEntries(entries))), el('div', 'columns', ...parts));
+}
+
+/** @type {(root: HTMLElement, signal: AbortSignal, summary: Record<string, any>) => void} */
+export function showSimulation(root, signal, {first_states: states, ...summary}) {
+  const pixels = states.join(''), canvas = el('canvas', {class: 'raster', role: 'img', 'aria-label': states.join(' ')});
+  showSummary(root, signal, summary);
+  if (pixels) root.append(card('First states', [el('span', 'hint', 'A row is a state. Orange is on.')],
+    divergingPainter()(canvas, states[0].length, states.length, pixel => Number(pixels[pixel]))));
 }

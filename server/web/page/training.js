@@ -12,7 +12,7 @@ const CHARTS = [
   {curve: 'signal_to_noise', title: 'Signal to noise'},
   {curve: 'gradient_norm', title: 'Gradient norm', log: true},
   {curve: 'horizon', title: 'Horizon', raw: true},
-  {curve: 'steps_per_second', title: 'Steps a second', tick: compact},
+  {curve: 'steps_per_second', title: 'Steps a second', tick: compact, fromZero: true},
 ];
 const view = {smoothing: 0.6, across: 'iteration'};
 
@@ -152,7 +152,7 @@ export class Training {
 
   async listTrainings() {
     /** @type {JobRow[]} */
-    const rows = (await ask('jobs', {filter: 'train'}, this.signal)).rows;
+    const rows = (await ask('jobs', {field: 'train'}, this.signal)).rows;
     this.trainings = rows.filter(row => row.kind === 'train');
     this.drawLegend();
   }
@@ -169,7 +169,8 @@ export class Training {
   async refresh({summary, saved}) {
     if (await this.runs[0].catchUp(this.signal)) this.draw();
     if (summary && summary.task === 'classify') {
-      update(this.results, confusionCard(summary));
+      update(this.results,
+        confusionCard(summary, `Confusion on the ${known(summary.test_accuracy) ? 'test' : 'training'} data`));
       if (saved) showPictures(this.results, this.signal, saved);
     } else if (summary) {
       update(this.results, movesCard('Weights that moved most', summary.moved),
@@ -187,6 +188,7 @@ export class Training {
       ? measured({value: summary.objective, stderr: summary.objective_stderr}) : number(run.latest('objective', 0));
     return [
       ['Objective', objective, `from ${number(summary ? summary.objective_at_start : first.y)}`],
+      summary !== undefined && known(summary.accuracy) && ['Training accuracy', percent(summary.accuracy, 4)],
       known(accuracy) && ['Test accuracy', percent(accuracy, 4)],
       known(ratio) &&
         ['Signal to noise', number(ratio, 2), ratio >= 1 ? 'a step is mostly signal' : 'a step is mostly noise'],
