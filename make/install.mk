@@ -1,6 +1,7 @@
 # make install, make uninstall and make deb.
 PREFIX ?= /usr/local
-ROOT = $(DESTDIR)$(PREFIX)
+# The unit and the pkg-config file hold PREFIX, and some shells pass its ~ on as it is.
+ROOT = $(DESTDIR)$(if $(filter /%,$(PREFIX)),$(PREFIX),$(error PREFIX must start with /, unlike $(PREFIX)))
 # Other programs add themselves here.
 PROGRAMS += $(BUILD)/little $(BUILD)/littled
 SHARED_CLIENT := liblittle-client.so.0

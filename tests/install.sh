@@ -5,6 +5,7 @@ trap 'echo "tests/install.sh failed on line $LINENO" >&2' ERR
 prefix=$(mktemp -d)
 trap 'little daemon stop >/dev/null 2>&1 || true; rm -r "$prefix"' EXIT
 export PATH=$prefix/usr/bin:$PATH PKG_CONFIG_PATH=$prefix/usr/lib/pkgconfig LITTLE_HOME=$prefix/home LITTLE_SERVER=
+[[ $(make --silent uninstall PREFIX=\~/nowhere 2>&1) == *'must start with /'* ]]
 make --silent install BUILD="$1" PREFIX="$prefix/usr" DESTDIR=
 
 # The answer is from finite differences of the four-state chain.
