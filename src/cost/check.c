@@ -42,13 +42,13 @@ static Range operator_range(Operator op, Range left, Range right)
 }
 
 /* Returns the first operation that may not be finite, or NULL with the range of the whole. */
-static const Operation *bound_expression(const Cost *cost, Range *whole)
+static const Operation *bound_expression(const Cost *cost, size_t first, size_t end, Range *whole)
 {
     const Expression *expression = cost->expression;
     Range stack[expression->depth + 1];
     size_t height = 0;
     memset(stack, 0, sizeof stack);
-    for (size_t i = 0; i < expression->length; i++) {
+    for (size_t i = first; i < end; i++) {
         const Operation *operation = &expression->operations[i];
         height -= operand_count(operation->op);
         Range *top = &stack[height++];
@@ -65,6 +65,13 @@ static const Operation *bound_expression(const Cost *cost, Range *whole)
     }
     *whole = stack[0];
     return NULL;
+}
+
+double expression_span(const Cost *cost, size_t first, size_t end)
+{
+    Range range = {0, 0};
+    bound_expression(cost, first, end, &range);
+    return range.high - range.low;
 }
 
 /* False when the linear part is a function of the groups' counts, which the expression could cancel. */
@@ -146,7 +153,7 @@ static bool refuse_constant(Error *error)
 static bool check_expression(const Cost *cost, const char *text, bool linear_varies, Error *error)
 {
     Range range = {-INFINITY, INFINITY};
-    const Operation *suspect = bound_expression(cost, &range);
+    const Operation *suspect = bound_expression(cost, 0, cost->expression->length, &range);
     Findings findings = {linear_part_varies_alone(cost), usable(range.low) && usable(range.high), false};
     if (!try_combinations(cost, &findings, error))
         return false;

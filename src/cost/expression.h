@@ -92,6 +92,8 @@ typedef struct {
 
 /* Runs operations that leave one value, in EXPRESSION_LANES lanes. */
 void expression_run(const Cost *cost, size_t first, size_t end, const Counts *counts, double *values);
+/* A bound on the highest value of such operations less the lowest; 0 where none is found. */
+double expression_span(const Cost *cost, size_t first, size_t end);
 bool set_has(IndexList set, uint32_t unit);
 
 /* Refuses a cost that is constant, or is not always a number of a usable size. */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_TABLE_ENTRIES = 1 << 12 };
+enum { MOST_TABLE_ENTRIES = 1 << 12, MOST_OPERATIONS_SWEPT = 1 << 24 };
 
 /* What opening takes beside the terms. The strides are all 0 between terms. */
 typedef struct {
@@ -270,6 +270,58 @@ void term_flips(const Terms *terms, const Term *term, TermPart part, const float
             when_off[first + lane] = (float)(around[2][lane] - around[1][lane]);
         }
     }
+}
+
+/* Whether each count that the stride moves has room for one more. */
+static bool has_room(const Cost *cost, const Term *term, size_t place, size_t stride)
+{
+    for (size_t i = term->set_count; i--;) {
+        size_t digits = digits_of(cost, term->sets[i]);
+        if (place % digits + stride % digits >= digits)
+            return false;
+        place /= digits;
+        stride /= digits;
+    }
+    return true;
+}
+
+static double steepest_in_table(const Cost *cost, const Term *term, size_t stride)
+{
+    double steepest = 0;
+    for (size_t place = 0; place + stride < term->size; place++) {
+        double change = fabs(term->table[place + stride] - term->table[place]);
+        if (change > steepest && has_room(cost, term, place, stride))
+            steepest = change;
+    }
+    return steepest;
+}
+
+static double steepest_of_one_count(const Cost *cost, const Term *term)
+{
+    double steepest = 0;
+    for (size_t first = 0; first < term->size; first += EXPRESSION_LANES - 1) {
+        float counts[EXPRESSION_LANES];
+        Lanes values;
+        for (size_t lane = 0; lane < EXPRESSION_LANES; lane++)
+            counts[lane] = (float)(first + lane < term->size ? first + lane : term->size - 1);
+        expression_run(cost, term->first, term->end, &(Counts){counts, 0, 0, 0}, values);
+        for (size_t lane = 1; lane < EXPRESSION_LANES; lane++)
+            steepest = fmax(steepest, fabs(values[lane] - values[lane - 1]));
+    }
+    return steepest;
+}
+
+double term_steepest(const Terms *terms, const Term *term, TermPart part)
+{
+    const Cost *cost = terms->cost;
+    if (term->table)
+        return steepest_in_table(cost, term, part.stride);
+    if (term->set_count == 1 && term->size * (term->end - term->first) <= MOST_OPERATIONS_SWEPT)
+        return steepest_of_one_count(cost, term);
+    size_t units = 0;
+    for (size_t i = 0; i < term->part_count; i++)
+        units += cost->groups[term->parts[i].group].count;
+    return fmin(expression_span(cost, term->first, term->end), COST_MAX_VALUE) / (double)units;
 }
 
 double term_work(const Term *term)

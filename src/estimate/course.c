@@ -11,7 +11,7 @@
 /* A checkpoint of another layout is passed over, and the run starts again. */
 enum { CHECKPOINT_LAYOUT = 1 };
 
-/* Where the run stands. Plain bytes, saved beside the pool, the batches and the rare units' effects. */
+/* Where the run stands. Plain bytes, saved beside the pool, the batches and the units' rarities. */
 typedef struct {
     uint64_t layout;
     uint64_t horizon, lanes;
@@ -26,7 +26,7 @@ typedef struct {
     Pilot *pilot;
     const Trial *trial;
     Position at;
-    float *rare_effects;
+    Rarity *rarities;
     Verdict verdict;
     bool saves;
     double started;
@@ -45,7 +45,7 @@ static void list_parts(Course *course, Part parts[PARTS])
     parts[0] = (Part){"position", {&course->at, sizeof course->at}};
     parts[1] = (Part){"pool", {pilot->ensemble.pool, pilot->ensemble.pool_bytes}};
     parts[2] = (Part){"batches", pilot->batches.memory};
-    parts[3] = (Part){"rare_effects", {course->rare_effects, pilot->problem->model.units * sizeof(float)}};
+    parts[3] = (Part){"rarities", {course->rarities, pilot->problem->model.units * sizeof(Rarity)}};
 }
 
 static void save_if_due(Course *course)
@@ -218,13 +218,13 @@ static RoundEnd judge(Course *course, Error *error)
     Pilot *pilot = course->pilot;
     RoundEnd end = ROUND_DONE;
     if (!course->at.rare_measured) {
-        end = rare_measure(pilot, course->at.horizon, pilot->batches.gradient->samples, course->rare_effects,
+        end = rare_measure(pilot, course->at.horizon, pilot->batches.gradient->samples, course->rarities,
                            error);
         course->at.rare_measured = end == ROUND_DONE;
         course->at.slices_done = pilot->ensemble.team->slices_done;
     }
     horizon_heed_tail(pilot, course->at.horizon);
-    course->verdict = verdict_of(pilot, &(Evidence){course->trial, course->at.horizon, course->rare_effects});
+    course->verdict = verdict_of(pilot, &(Evidence){course->trial, course->at.horizon, course->rarities});
     return end;
 }
 
@@ -306,10 +306,10 @@ bool course_run(Pilot *pilot, const Trial *trial, const Bundle *checkpoint, Grad
     Course course = {pilot,
                      trial,
                      {.layout = CHECKPOINT_LAYOUT},
-                     calloc(pilot->problem->model.units, sizeof(float)),
+                     calloc(pilot->problem->model.units, sizeof(Rarity)),
                      .saves = checkpoint,
                      .started = pilot->started};
-    if (!course.rare_effects)
+    if (!course.rarities)
         return fail_memory(error);
     batches_clear(&pilot->batches);
     RoundEnd end = ROUND_OUT_OF_TIME;
@@ -323,12 +323,12 @@ bool course_run(Pilot *pilot, const Trial *trial, const Bundle *checkpoint, Grad
     }
     if (end != ROUND_FAILED) {
         horizon_heed_tail(pilot, course.at.horizon);
-        Evidence evidence = {course.trial, course.at.horizon, course.rare_effects};
+        Evidence evidence = {course.trial, course.at.horizon, course.rarities};
         Verdict verdict = verdict_of(pilot, &evidence);
         if (!course.at.rare_measured && verdict.doubt == DOUBT_NONE)
             verdict.doubt = DOUBT_FEW_BATCHES;
         verdict_report(pilot, &evidence, &verdict, gradient);
     }
-    free(course.rare_effects);
+    free(course.rarities);
     return end != ROUND_FAILED;
 }

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 bool gradient_check(const Problem *problem, const Settings *settings, Error *error)
 {
@@ -87,7 +88,10 @@ static bool by_summing(const Problem *problem, const Settings *settings, Team *t
     RoundEnd end = exact_solve(&small, &problem->cost, team, &answer, error);
     const char *doubt =
         end == ROUND_DONE ? answer.doubt : "the time ran out before the exact sums were done; raise --time";
-    gradient->estimator = METHOD_NAMES[METHOD_EXACT];
+    *gradient = (Gradient){METHOD_NAMES[METHOD_EXACT], .values = gradient->values,
+                           .errors = gradient->errors, .whole = true,
+                           .steps = gradient->steps,   .earlier_seconds = gradient->earlier_seconds};
+    memset(gradient->errors, 0, problem_parameters(problem) * sizeof *gradient->errors);
     if (end == ROUND_DONE)
         take_exact(&answer, problem, gradient);
     if (!doubt)
@@ -129,18 +133,21 @@ static bool by_pilot(Problem *problem, const Settings *settings, Team *team, con
     RoundEnd end = pilot_open(&pilot, problem, &brief, team, error);
     if (end == ROUND_DONE)
         end = pilot_choose(&pilot, &trial, error);
-    pilot.settings = settings;
-    bool done = end != ROUND_FAILED;
-    if (end == ROUND_DONE && can_sum && sampling_work(&pilot, &trial) > summing_work(problem)) {
-        done = by_summing(problem, settings, team, gradient, error);
-    } else if (done) {
-
+    brief.seconds = settings->seconds;
+    can_sum &= end == ROUND_DONE;
+    bool done = end != ROUND_FAILED, sums = can_sum && sampling_work(&pilot, &trial) > summing_work(problem);
+    if (done && !sums) {
+        if (can_sum) /* a rare event can make sampling far dearer than the trial foresaw */
+            brief.steps = fmin(settings->steps, (double)pilot.ensemble.pool->steps +
+                                                    2 * summing_work(problem) / trial.work * trial.steps);
         gradient->control_variate = settings->control != CONTROL_OFF;
         gradient->whole = !(settings->over_weights && problem->along.values);
+        size_t cuts = json_array_size(team->cuts);
         done = course_run(&pilot, end == ROUND_DONE ? &trial : NULL, checkpoint, gradient, error);
+        sums = can_sum && *gradient->reason && json_array_size(team->cuts) == cuts;
     }
     pilot_close(&pilot);
-    return done;
+    return done && (!sums || by_summing(problem, settings, team, gradient, error));
 }
 
 bool gradient_estimate(Problem *problem, const Settings *settings, Team *team, const Bundle *checkpoint,

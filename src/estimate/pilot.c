@@ -44,7 +44,8 @@ static double rounding_of(const Pilot *pilot)
         changes += response->variance[unit] * pow(response->direct[unit], 2);
     }
     changes = fmax(changes, pilot->mixing.cost_variance);
-    return FLT_EPSILON / 2 * sqrt(largest + (changes > 0 ? pow(pilot->mixing.cost_mean, 2) / changes : 0));
+    double level = fabs(pilot->mixing.cost_mean) + 32 * FLT_MIN / FLT_EPSILON; /* the tiniest become zeros */
+    return FLT_EPSILON / 2 * sqrt(largest + (changes > 0 ? level * level / changes : 0));
 }
 
 RoundEnd pilot_open(Pilot *pilot, Problem *problem, const Settings *settings, Team *team, Error *error)

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FLIPS_A_UNIT = 32, MOST_UNITS = 128 };
+enum { FLIPS_A_UNIT = 32, MOST_UNITS = 128, FAR_STEEPER = 16 };
 
 typedef struct {
     const Problem *problem;
@@ -86,7 +86,7 @@ static void list_rare(const Pilot *pilot, double samples, Flips *flips)
     }
 }
 
-RoundEnd rare_measure(Pilot *pilot, size_t horizon, double samples, float *effects, Error *error)
+static RoundEnd force_flips(Pilot *pilot, size_t horizon, double samples, Rarity *rarities, Error *error)
 {
     const Problem *problem = pilot->problem;
     Plan plan = plan_for(&SPMVD, problem, horizon, 0);
@@ -115,58 +115,149 @@ RoundEnd rare_measure(Pilot *pilot, size_t horizon, double samples, float *effec
         largest = fmax(largest, flips.squares[i]);
     for (size_t unit = 0; unit < problem->network.units; unit++) /* those not tried get the worst */
         if (is_rare(pilot, unit, samples))
-            effects[unit] = (float)sqrt(largest / each);
+            rarities[unit].effect = (float)sqrt(largest / each);
     for (size_t i = 0; i < flips.count; i++)
-        effects[flips.units[i]] = (float)sqrt(flips.squares[i] / each);
+        rarities[flips.units[i]].effect = (float)sqrt(flips.squares[i] / each);
     return end;
 }
 
-/* The square of a rare unit's chance, shrunk as its changes come to be seen. */
-static double unseen(const Pilot *pilot, size_t unit)
+static void raise_to(float *most, double value)
 {
-    double samples = pilot->batches.gradient->samples, chance = pilot->response.variance[unit];
-    return is_rare(pilot, unit, samples) ? chance * chance / fmax(1, chance * samples) : 0;
+    *most = value > *most ? (float)value : *most;
 }
 
-static double edge_variance(const Pilot *pilot, const float *effects, size_t source, size_t target,
+static void find_steepest(const Pilot *pilot, Rarity *rarities)
+{
+    const CostTable *table = &pilot->problem->table;
+    const Terms *terms = &table->terms;
+    for (const Term *term = terms->terms; term < terms->terms + terms->count; term++) {
+        double steepest = 0;
+        for (const TermPart *part = term->parts; part < term->parts + term->part_count; part++) {
+            if (part == term->parts || (term->table && part->stride != part[-1].stride))
+                steepest = term_steepest(terms, term, *part);
+            IndexList units = table->cost->groups[part->group];
+            for (size_t i = 0; i < units.count; i++)
+                raise_to(&rarities[units.members[i]].steepest, steepest);
+        }
+    }
+    for (size_t unit = 0; unit < table->pairs.units; unit++) {
+        SlotRange pairs = network_in_edges(&table->pairs, unit);
+        for (size_t slot = pairs.begin; slot < pairs.end; slot++)
+            raise_to(&rarities[unit].steepest, fabsf(table->pairs.weights[slot]));
+    }
+    for (size_t unit = 0; unit < table->cost->units; unit++)
+        if (pilot->problem->network.clamp[unit] ||
+            rarities[unit].steepest < FAR_STEEPER * fabsf(pilot->response.direct[unit]))
+            rarities[unit].steepest = 0;
+}
+
+static double most_chance(const Network *network, size_t unit, bool usually_on)
+{
+    SlotRange edges = network_in_edges(network, unit);
+    double sign = usually_on ? -1 : 1, field = sign * network->bias[unit];
+    for (size_t slot = edges.begin; slot < edges.end; slot++) {
+        int8_t held = network->clamp[network_source(network, edges, slot)];
+        double push = sign * network->weights[slot];
+        field += held > 0 || (!held && push > 0) ? push : 0;
+    }
+    return 1 / (1 + exp(-field));
+}
+
+RoundEnd rare_measure(Pilot *pilot, size_t horizon, double samples, Rarity *rarities, Error *error)
+{
+    const Network *network = &pilot->problem->network;
+    find_steepest(pilot, rarities);
+    for (size_t unit = 0; unit < network->units; unit++) {
+        double on = pilot->mixing.unit_mean[unit];
+        if (is_rare(pilot, unit, samples) && on * (1 - on) * samples < RARE_CHANGES)
+            rarities[unit].most_chance = (float)most_chance(network, unit, on > 0.5);
+    }
+    return force_flips(pilot, horizon, samples, rarities, error);
+}
+
+/* The square of a rare unit's chance, shrunk as its changes come to be seen. Inputs that the pilot never met
+ * may set it off about once in a run. */
+static double unseen(const Pilot *pilot, const Rarity *rarities, size_t unit)
+{
+    double samples = pilot->batches.gradient->samples;
+    if (!is_rare(pilot, unit, samples))
+        return 0;
+    double chance = fmax(pilot->response.variance[unit], fmin(rarities[unit].most_chance, 1 / samples));
+    return chance * chance / fmax(1, chance * samples);
+}
+
+/* The square of what a steep state, met about once in a run, would add to a unit's credit. Where the noise is
+ * more than that, it covers this already. */
+static double unseen_in_cost(const Pilot *pilot, const Rarity *rarities, size_t unit)
+{
+    const Tally *tally = pilot->batches.gradient;
+    const Model *model = &pilot->problem->model;
+    double credit = rarities[unit].steepest * pilot->mixing.collective / tally->samples;
+    return credit && network_gain(model) * credit > tally_stderr(tally, model->edges + unit) ? credit * credit
+                                                                                             : 0;
+}
+
+static double squared_credit(const Pilot *pilot, const Rarity *rarities, size_t unit)
+{
+    return unseen(pilot, rarities, unit) * pow(rarities[unit].effect, 2) +
+           unseen_in_cost(pilot, rarities, unit);
+}
+
+static double edge_variance(const Pilot *pilot, const Rarity *rarities, size_t source, size_t target,
                             bool carries)
 {
     const Model *model = &pilot->problem->model;
     double gain = network_gain(model),
            on = fmaxf(pilot->mixing.unit_mean[source], pilot->response.variance[source]);
     double into =
-        unseen(pilot, target) * pow(gain * effects[target], 2) * (model->coding == CODING_01 ? on : 1);
-    double onward = fmax(carries ? gain * effects[source] : 0,
+        gain * gain * squared_credit(pilot, rarities, target) * (model->coding == CODING_01 ? on : 1);
+    double onward = fmax(carries ? gain * rarities[source].effect : 0,
                          fabs(pilot->batches.gradient->cells[model->edges + target]));
-    return pilot->problem->network.clamp[target] ? 0 : into + unseen(pilot, source) * onward * onward;
+    return pilot->problem->network.clamp[target] ? 0
+                                                 : into + unseen(pilot, rarities, source) * onward * onward;
 }
 
-double rare_variance(const Pilot *pilot, const float *effects, double *variances, size_t *worst)
+static double largest_move(const Problem *problem)
+{
+    double largest = 0;
+    for (size_t i = 0; i < problem_parameters(problem); i++)
+        largest = fmax(largest, fabs(problem->along.values[i]));
+    return largest;
+}
+
+Hidden rare_hidden(const Pilot *pilot, const Rarity *rarities, double *variances)
 {
     const Problem *problem = pilot->problem;
     const Model *model = &problem->model;
     const double *along = problem->along.values;
-    double total = 0, most = 0;
+    double most = 0, gain = network_gain(model);
+    Hidden hidden = {0};
     bool any = false;
     for (size_t unit = 0; unit < model->units; unit++) {
-        double own = unseen(pilot, unit) * pow(network_gain(model) * effects[unit], 2);
-        any |= unseen(pilot, unit) > 0;
-        total += along ? own * pow(along[model->edges + unit], 2) : own;
+        double own = squared_credit(pilot, rarities, unit);
+        any |= own > 0 || unseen(pilot, rarities, unit) > 0;
+        hidden.variance += gain * gain * own;
         if (variances)
-            variances[model->edges + unit] += own;
+            variances[model->edges + unit] += gain * gain * own;
         if (own > most) {
             most = own;
-            *worst = unit;
+            hidden.unit = unit;
         }
     }
-    for (size_t edge = 0; any && edge < model->edges; edge++) {
+    if (!any)
+        return hidden;
+    hidden.cost_error = sqrt(most);
+    hidden.in_cost = 2 * unseen_in_cost(pilot, rarities, hidden.unit) > most;
+    if (along) /* it may move a rare event by any parameter upstream of it */
+        hidden.variance *= pow(largest_move(problem), 2);
+    for (size_t edge = 0; edge < model->edges; edge++) {
         size_t source = model_source(model, edge), target = model_target(model, edge);
-        double own = edge_variance(pilot, effects, source, target, model->weights[edge] != 0);
+        double own = edge_variance(pilot, rarities, source, target, model->weights[edge] != 0);
         if (model->undirected && source != target)
-            own += edge_variance(pilot, effects, target, source, model->weights[edge] != 0);
-        total += along ? own * along[edge] * along[edge] : own;
+            own += edge_variance(pilot, rarities, target, source, model->weights[edge] != 0);
+        hidden.variance += along ? own * along[edge] * along[edge] : own;
         if (variances)
             variances[edge] += own;
     }
-    return total;
+    return hidden;
 }

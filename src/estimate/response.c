@@ -8,10 +8,11 @@
 
 enum { MOST_TERMS = 4096 };
 
-/* Sums over lanes and steps, as floats that add element by element. */
+/* Sums over lanes and steps. After the squares, which a float could not hold, they are all floats. */
 typedef struct {
+    double *flip_squares;
     Slopes *slopes;
-    float *flips, *flip_squares;
+    float *flips;
     float *edges; /* NULL when no weight is strong */
 } Sums;
 
@@ -19,15 +20,15 @@ typedef struct {
     const Network *network;
     const CostTable *table;
     size_t lanes, steps, edge_steps, bytes;
-    float *totals;
+    void *totals;
 } Survey;
 
 static Sums lay_out_sums(Arena *arena, const Survey *survey)
 {
     Sums sums;
+    sums.flip_squares = ARENA_TAKE(arena, double, survey->network->units);
     sums.slopes = ARENA_TAKE(arena, Slopes, survey->network->units);
     sums.flips = ARENA_TAKE(arena, float, survey->network->units);
-    sums.flip_squares = ARENA_TAKE(arena, float, survey->network->units);
     sums.edges = survey->edge_steps ? ARENA_TAKE(arena, float, survey->network->slots) : NULL;
     return sums;
 }
@@ -58,11 +59,12 @@ static void survey_block(const void *context, Chains *chains, void *memory, void
             continue;
         objective.flips(objective.context, chains, chains->state, scratch.values);
         for (size_t unit = 0; unit < survey->network->units; unit++) {
-            float sum = 0, squares = 0;
+            float sum = 0;
+            double squares = 0;
             for (const float *flip = scratch.values + unit * survey->lanes, *end = flip + survey->lanes;
                  flip < end; flip++) {
                 sum += *flip;
-                squares += *flip * *flip;
+                squares += (double)*flip * *flip;
             }
             sums.flips[unit] += sum;
             sums.flip_squares[unit] += squares;
@@ -74,8 +76,11 @@ static void add_block(void *context, size_t index, const void *output)
 {
     (void)index;
     const Survey *survey = context;
-    for (size_t i = 0; i < survey->bytes / sizeof(float); i++)
-        survey->totals[i] += ((const float *)output)[i];
+    size_t units = survey->network->units;
+    for (size_t unit = 0; unit < units; unit++)
+        ((double *)survey->totals)[unit] += ((const double *)output)[unit];
+    for (size_t i = units * sizeof(double) / sizeof(float); i < survey->bytes / sizeof(float); i++)
+        ((float *)survey->totals)[i] += ((const float *)output)[i];
 }
 
 static Survey plan_survey(const Ensemble *ensemble, const CostTable *table, double samples)
@@ -181,7 +186,7 @@ static void interpret(Response *response, const Survey *survey, double chains, W
 {
     const Network *network = survey->network;
     const CostTable *table = survey->table;
-    Sums sums = lay_out_sums(&(Arena){.memory = (char *)survey->totals}, survey);
+    Sums sums = lay_out_sums(&(Arena){.memory = survey->totals}, survey);
     float scale = (float)(1 / (chains * (double)survey->steps));
     bool linear = !table->cost->quadratic && !table->cost->expression;
     for (size_t unit = 0; unit < network->units; unit++) {
@@ -196,7 +201,7 @@ static void interpret(Response *response, const Survey *survey, double chains, W
     }
     /* A unit can matter to such a cost although its effect averages to nothing. */
     for (size_t unit = 0; unit < network->units; unit++)
-        work->start[unit] = copysignf(sqrtf(sums.flip_squares[unit] * scale), response->direct[unit]);
+        work->start[unit] = copysignf((float)sqrt(sums.flip_squares[unit] * scale), response->direct[unit]);
     sum_series(response, network, work, work->start, work->total);
     find_shares(response, network->units, work->start, work->total);
 }

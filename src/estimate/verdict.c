@@ -1,7 +1,6 @@
 #include "src/estimate/verdict.h"
 
 #include "src/estimate/horizon.h"
-#include "src/estimate/rare.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -28,6 +27,12 @@ static double allowed_error(const Settings *settings, Power power)
     return fmax(pow(settings->relative_error, 2) * power.signal, pow(settings->absolute_error, 2));
 }
 
+/* A batch adds up thousands of floats, whose errors lean one way where the credits hardly vary. */
+static double relative_rounding(const Pilot *pilot)
+{
+    return hypot(pilot->rounding, 1e-5);
+}
+
 static Doubt first_doubt(const Pilot *pilot, const Evidence *evidence, const Verdict *verdict)
 {
     const Batches *batches = &pilot->batches;
@@ -38,15 +43,15 @@ static Doubt first_doubt(const Pilot *pilot, const Evidence *evidence, const Ver
         return DOUBT_FEW_BATCHES;
     if (cost_changes(pilot, batches->gradient->samples) < RARE_CHANGES)
         return DOUBT_STILL_COST;
-    if (verdict->rounding > 0 && 2 * verdict->rounding > allowed)
+    if (pilot->rounding >= 1 || (verdict->rounding > 0 && 2 * verdict->rounding > allowed))
         return DOUBT_ROUNDING;
     size_t reach = evidence->trial->plan.sampling.reach;
     if (evidence->trial->wild || (reach && evidence->horizon > reach))
         return DOUBT_WILD;
     if (verdict->bias > noise)
         return DOUBT_SHORT_HORIZON;
-    if (noise + verdict->bias + verdict->rare + verdict->rounding > allowed)
-        return verdict->rare > noise ? DOUBT_RARE_UNIT : DOUBT_NOISE;
+    if (noise + verdict->bias + verdict->rare.variance + verdict->rounding > allowed)
+        return verdict->rare.variance > noise ? DOUBT_RARE : DOUBT_NOISE;
     return tally_is_lopsided(batches->gradient) ? DOUBT_LOPSIDED : DOUBT_NONE;
 }
 
@@ -55,8 +60,8 @@ Verdict verdict_of(const Pilot *pilot, const Evidence *evidence)
     Verdict verdict = {.power = batches_power(&pilot->batches, pilot->problem)};
     if (pilot->batches.gradient->batches >= 2) {
         verdict.bias = verdict.power.noise * horizon_bias(pilot, evidence->trial->plan.estimator);
-        verdict.rare = rare_variance(pilot, evidence->rare_effects, NULL, &verdict.rare_unit);
-        verdict.rounding = pow(pilot->rounding, 2) * fmax(verdict.power.signal, 0);
+        verdict.rare = rare_hidden(pilot, evidence->rarities, NULL);
+        verdict.rounding = pow(relative_rounding(pilot), 2) * fmax(verdict.power.signal, 0);
     }
     double allowed = allowed_error(pilot->settings, verdict.power);
     verdict.precise = allowed < INFINITY && verdict.power.noise <= allowed;
@@ -66,7 +71,7 @@ Verdict verdict_of(const Pilot *pilot, const Evidence *evidence)
 
 static double absolute_error(const Verdict *verdict)
 {
-    return sqrt(verdict->power.noise + verdict->bias + verdict->rare + verdict->rounding);
+    return sqrt(verdict->power.noise + verdict->bias + verdict->rare.variance + verdict->rounding);
 }
 
 double verdict_relative_error(const Verdict *verdict)
@@ -111,10 +116,11 @@ static void explain(const Pilot *pilot, const Evidence *evidence, const Verdict 
                  pilot->problem->cost.expression ? "'s nonlinear part" : "");
         break;
     case DOUBT_ROUNDING:
-        snprintf(text, REASON_BYTES,
-                 "rounding limits the accuracy to about %.1g, since huge weights cancel or the cost's level "
-                 "dwarfs its changes; ask for less, rescale, or use --estimator exact",
-                 1.5 * pilot->rounding);
+        snprintf(
+            text, REASON_BYTES,
+            "rounding limits the accuracy to about %.1g, since the work is in floats, where huge weights "
+            "cancel and a cost's tiny changes are lost; ask for less, rescale, or use --estimator exact",
+            fmin(1.5 * relative_rounding(pilot), 1));
         break;
     case DOUBT_WILD:
         snprintf(text, REASON_BYTES,
@@ -127,11 +133,15 @@ static void explain(const Pilot *pilot, const Evidence *evidence, const Verdict 
                  pilot->settings->horizon > 0 ? "raise --horizon, or leave it out"
                                               : "the network is too slow for this budget");
         break;
-    case DOUBT_RARE_UNIT:
-        snprintf(text, REASON_BYTES,
-                 "the rare unit %s changed too seldom for its large effect to be measured; raise --time, or "
-                 "hold it with --clamp",
-                 names->text[verdict->rare_unit]);
+    case DOUBT_RARE:
+        snprintf(
+            text, REASON_BYTES,
+            verdict->rare.in_cost
+                ? "a rare part of the cost, in which %s has a large effect, came too seldom to be measured; "
+                  "raise --time, or ask for that term by itself"
+                : "the rare unit %s changed too seldom for its large effect to be measured; raise --time, or "
+                  "hold it with --clamp",
+            names->text[verdict->rare.unit]);
         break;
     case DOUBT_NOISE:
         explain_noise(pilot, verdict, text);
@@ -149,18 +159,20 @@ void verdict_report(const Pilot *pilot, const Evidence *evidence, const Verdict 
     const Problem *problem = pilot->problem;
     const Tally *tally = pilot->batches.gradient, *scalars = pilot->batches.scalars;
     double inflation = verdict->bias > 0 ? 1 + verdict->bias / verdict->power.noise : 1;
+    double rounding = relative_rounding(pilot);
     if (tally->batches >= 2)
-        rare_variance(pilot, evidence->rare_effects, gradient->errors, &(size_t){0});
+        rare_hidden(pilot, evidence->rarities, gradient->errors);
     for (size_t i = 0; i < tally->size; i++) {
         double noise = tally_stderr(tally, i);
         gradient->values[i] = tally->cells[i];
         gradient->errors[i] =
-            sqrt(gradient->errors[i] + inflation * noise * noise + pow(pilot->rounding * tally->cells[i], 2));
+            sqrt(gradient->errors[i] + inflation * noise * noise + pow(rounding * tally->cells[i], 2));
     }
     double cost = tally->batches ? scalars->cells[SCALAR_COST] : pilot->mixing.cost_mean;
-    double rounding = pilot->rounding * sqrt(pilot->mixing.cost_variance);
+    double beside_noise =
+        hypot(pilot->rounding * sqrt(pilot->mixing.cost_variance), verdict->rare.cost_error);
     gradient->cost =
-        (Estimate){problem->cost.constant + cost, hypot(tally_stderr(scalars, SCALAR_COST), rounding)};
+        (Estimate){problem->cost.constant + cost, hypot(tally_stderr(scalars, SCALAR_COST), beside_noise)};
     gradient->derivative = (Estimate){scalars->cells[SCALAR_DERIVATIVE], absolute_error(verdict)};
     gradient->absolute_error = absolute_error(verdict);
     gradient->relative_error = verdict_relative_error(verdict);

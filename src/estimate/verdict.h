@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/estimate/gradient.h"
-#include "src/estimate/pilot.h"
+#include "src/estimate/rare.h"
 
 /* The first thing that stands in the way, gravest first. */
 typedef enum {
@@ -13,16 +13,16 @@ typedef enum {
     DOUBT_ROUNDING,
     DOUBT_WILD,
     DOUBT_SHORT_HORIZON,
-    DOUBT_RARE_UNIT,
+    DOUBT_RARE,
     DOUBT_NOISE,
     DOUBT_LOPSIDED,
 } Doubt;
 
 typedef struct {
     Doubt doubt;
-    Power power;                 /* of what the user asked for */
-    double bias, rare, rounding; /* squared errors beside the noise: the horizon's, rare units' and floats' */
-    size_t rare_unit;
+    Power power;           /* of what the user asked for */
+    double bias, rounding; /* squared errors beside the noise: the horizon's and floats' */
+    Hidden rare;
     bool precise; /* the noise alone meets the wanted accuracy */
 } Verdict;
 
@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     const Trial *trial;
     size_t horizon;
-    const float *rare_effects;
+    const Rarity *rarities;
 } Evidence;
 
 /* How many times the cost changes in this many samples, by its most seldom part. */

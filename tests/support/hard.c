@@ -72,6 +72,30 @@ static void masked_rare_cause(Known *known)
               "b0_1 + 1e5*b0_3");
 }
 
+/* Three causes must meet, which no pilot sees. */
+static void rare_conjunction(Known *known)
+{
+    one_block(known,
+              (SmallNetwork){.units = 5, .weights = {[3] = {20, 20, 20}}, .bias = {-5.3, -5.3, -5.3, -52}},
+              "b0_4 + 1e7*b0_3");
+}
+
+static void masked_threshold(Known *known)
+{
+    one_block(known, (SmallNetwork){.units = 6, .bias = {-3, -3, -3, -3, -3, -3}},
+              "(mean - 0.2)^2 + 1e6*(sum >= 6)");
+}
+
+static void masked_pair(Known *known)
+{
+    one_block(known, (SmallNetwork){.units = 4, .bias = {-8, -8}}, "b0_2*b0_3 + 1e6*b0_0*b0_1");
+}
+
+static void tiny_cost(Known *known)
+{
+    one_block(known, known_magnet(4, 0.3, 0.1), "1e-42*sum");
+}
+
 static void unreached_threshold(Known *known)
 {
     one_block(known, known_magnet(8, 0.1, -4), "sum >= 8");
@@ -119,10 +143,14 @@ const HardCase HARD_CASES[] = {
     {"loops of 50s", huge_loops, "horizon|rare unit", 0, false},
     {"rare cause", rare_cause, "rare|seldom|never", 0, false},
     {"masked rare cause", masked_rare_cause, "rare|seldom", 0, false},
+    {"rare conjunction", rare_conjunction, "rare unit", 0, false},
+    {"masked threshold", masked_threshold, "rare part", 0, false},
+    {"masked pair", masked_pair, "rare", 0, false},
     {"unreached threshold", unreached_threshold, "rare|seldom|never", 0, false},
     {"slow unit", slow_unit, "slow unit|horizon", 0, false},
     {"cancelling weights", cancelling_weights, "rounding", 0, false},
     {"lofty cost", lofty_cost, "rounding", 0, false},
+    {"tiny cost", tiny_cost, "rounding", 0, false},
     {"zero gradient", zero_gradient, "zero", 0.01, true},
     {0},
 };

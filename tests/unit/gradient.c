@@ -150,6 +150,55 @@ Test(gradient, a_clamp_acts_as_a_huge_bias_and_has_no_gradient)
     known_close(&known);
 }
 
+static void open_block(Known *known, SmallNetwork network, const char *cost)
+{
+    KnownBlock block = {.network = network};
+    (void)snprintf(block.cost, sizeof block.cost, "%s", cost);
+    known_assemble(known, &block, 1, (KnownForm){.dense = true, .beta = 1});
+}
+
+Test(gradient, auto_sums_when_a_rare_event_defeats_its_sampling)
+{
+    Known known;
+    open_block(&known, known_magnet(11, 0.05, -1.5), "mean^2 + 1e6*(sum >= 11)");
+    Verdict verdict = known_judge(&known, request_of("{'relative_error': 0.1}", NULL));
+    cr_expect(verdict.converged && verdict.true_error < 1e-6 * verdict.norm, "%s", verdict.reason);
+    known_close(&known);
+}
+
+Test(gradient, the_size_of_a_cost_changes_no_decision)
+{
+    static const char *const COSTS[] = {"b0_0*b0_2", "2^90*b0_0*b0_2", "2^-90*b0_0*b0_2"};
+    JobOutput outputs[3];
+    for (size_t i = 0; i < 3; i++) {
+        Known known;
+        open_triangle(&known, (KnownForm){.beta = 1}, COSTS[i]);
+        outputs[i] = run(&known, request_of("{'estimator': 'adjoint'}", NULL), (JobInput){0}, NULL);
+        cr_expect(converged(&outputs[i]) &&
+                      number_at(&outputs[i], "steps", NULL) == number_at(outputs, "steps", NULL),
+                  "%s", COSTS[i]);
+        known_close(&known);
+    }
+    for (size_t i = 0; i < 3; i++)
+        job_output_free(&outputs[i]);
+}
+
+Test(gradient, a_credit_that_never_varies_is_right_within_its_rounding)
+{
+    Known known;
+    open_block(&known, (SmallNetwork){.units = 4, .bias = {0.3, -1, 2, 0.1}}, "sum");
+    JobOutput output =
+        run(&known, request_of("{'estimator': 'score', 'relative_error': 0, 'steps': 30000000}", NULL),
+            (JobInput){0}, NULL);
+    const double *values = bundle_find(&output.arrays, "bias")->data,
+                 *errors = bundle_find(&output.arrays, "bias_stderr")->data;
+    for (size_t unit = 0; unit < 4; unit++)
+        cr_expect(fabs(values[unit] - known.truth[known.edges + unit]) < 3 * errors[unit] &&
+                  errors[unit] < 1e-5);
+    job_output_free(&output);
+    known_close(&known);
+}
+
 static void expect_same_bits(const JobOutput *first, const JobOutput *second)
 {
     cr_assert(first->arrays.count && first->arrays.count == second->arrays.count);

@@ -125,3 +125,29 @@ Test(objective, arrays_match_the_cost_however_sparse)
         bundle_free(&arrays);
     }
 }
+
+Test(objective, a_term_knows_its_steepest_flip)
+{
+    static const struct {
+        size_t units;
+        const char *text;
+        double steepest;
+    } CASES[] = {{40, "(sum('x1?') - sum('x2?'))^2", 19},
+                 {40, "(x0 + sum)^2", 41 * 41 - 39 * 39},
+                 {5000, "7 * (sum >= 4995)", 7},
+                 {40, "26 * (x0+x1+x2+x3+x4+x5+x6+x7+x8+x9+x10+x11+x12 > 12)", 2}};
+    for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
+        BareModel bare;
+        Cost cost;
+        Terms terms;
+        bare_model_open(&bare, CASES[i].units, NULL, CODING_01);
+        cr_assert(cost_open(&cost, &bare.model, CASES[i].text, NULL, &(Error){0}) &&
+                  terms_open(&terms, &cost, &(Error){0}));
+        const Term *term = terms.terms;
+        cr_expect_float_eq(term_steepest(&terms, term, term->parts[term->part_count - 1]), CASES[i].steepest,
+                           1e-9, "%s", CASES[i].text);
+        terms_close(&terms);
+        cost_close(&cost);
+        bare_model_close(&bare);
+    }
+}
