@@ -138,7 +138,7 @@ static void sample_batch(const void *context, Chains *chains, void *memory, void
     double derivative = 0, mean = sampler.residual_sum / sampler.residual_count;
     for (size_t i = 0; problem->along.values && i < problem_parameters(problem); i++)
         derivative += problem_share(problem, i) * problem->along.values[i] * output.gradient[i];
-    output.scalars[SCALAR_DERIVATIVE] = (float)derivative;
+    output.scalars[SCALAR_DERIVATIVE] = derivative ? (float)(derivative / problem->along.largest) : 0;
     output.scalars[SCALAR_COST] = (float)(mean * batch_samples(&round->plan));
     *output.rest_changes = sampler.rest_changes;
 }
@@ -173,7 +173,9 @@ RoundEnd batches_run(Ensemble *ensemble, const BatchRound *round, Error *error)
 
 Power batches_power(const Batches *batches, const Problem *problem)
 {
-    if (problem->along.values)
-        return tally_power(batches->scalars, SCALAR_DERIVATIVE, 1);
-    return tally_power(batches->gradient, 0, batches->gradient->size);
+    if (!problem->along.values)
+        return tally_power(batches->gradient, 0, batches->gradient->size);
+    Power power = tally_power(batches->scalars, SCALAR_DERIVATIVE, 1);
+    double scale = problem->along.largest * problem->along.largest;
+    return (Power){scale * power.noise, scale * power.signal, scale * power.doubt};
 }

@@ -1,6 +1,7 @@
 /* A direction is given as a model of its own. This lays its parameters over those of the problem. */
 #include "src/estimate/problem.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,23 +70,24 @@ static bool set_weight(Match *match, size_t source, size_t target, double value,
 static bool match_parameters(Match *match, Error *error)
 {
     const Model *given = match->given;
-    bool moves = false;
+    double largest = 0;
     for (size_t unit = 0; unit < given->units; unit++) {
         size_t target = match->unit[unit];
         match->problem->along.values[match->problem->model.edges + target] = given->bias[unit];
-        moves |= given->bias[unit] != 0;
+        largest = fmax(largest, fabs(given->bias[unit]));
         mark_in_edges(match, target, true);
         SlotRange edges = network_in_edges(&match->edges, unit);
         for (size_t slot = edges.begin; slot < edges.end; slot++) {
             double value = given->weights[network_model_edge(&match->edges, unit, edges, slot)];
             size_t source = match->unit[network_source(&match->edges, edges, slot)];
-            moves |= value != 0;
+            largest = fmax(largest, fabs(value));
             if (value != 0 && !set_weight(match, source, target, value, error))
                 return false;
         }
         mark_in_edges(match, target, false);
     }
-    return moves || fail(error, ERROR_INPUT, "the direction is all zeros");
+    match->problem->along.largest = largest;
+    return largest > 1e-100 || fail(error, ERROR_INPUT, "the direction is all zeros");
 }
 
 bool problem_set_direction(Problem *problem, const Bundle *direction, Error *error)
@@ -105,6 +107,7 @@ bool problem_set_direction(Problem *problem, const Bundle *direction, Error *err
                match_parameters(&match, error);
     if (set) {
         laid.bias = laid.weights + laid.edges;
+        laid.beta /= problem->along.largest;
         set = network_open(&problem->along.network, &laid, NULL, error);
     }
     network_close(&match.edges);

@@ -5,6 +5,7 @@
 
 typedef struct {
     double *values; /* shaped like the model's weights, then its biases; NULL for no direction */
+    double largest; /* of the values, in size; floats hold the direction and the derivative over this */
     Network network;
 } Direction;
 

@@ -217,14 +217,6 @@ static double edge_variance(const Pilot *pilot, const Rarity *rarities, size_t s
                                                  : into + unseen(pilot, rarities, source) * onward * onward;
 }
 
-static double largest_move(const Problem *problem)
-{
-    double largest = 0;
-    for (size_t i = 0; i < problem_parameters(problem); i++)
-        largest = fmax(largest, fabs(problem->along.values[i]));
-    return largest;
-}
-
 Hidden rare_hidden(const Pilot *pilot, const Rarity *rarities, double *variances)
 {
     const Problem *problem = pilot->problem;
@@ -249,7 +241,7 @@ Hidden rare_hidden(const Pilot *pilot, const Rarity *rarities, double *variances
     hidden.cost_error = sqrt(most);
     hidden.in_cost = 2 * unseen_in_cost(pilot, rarities, hidden.unit) > most;
     if (along) /* it may move a rare event by any parameter upstream of it */
-        hidden.variance *= pow(largest_move(problem), 2);
+        hidden.variance *= pow(problem->along.largest, 2);
     for (size_t edge = 0; edge < model->edges; edge++) {
         size_t source = model_source(model, edge), target = model_target(model, edge);
         double own = edge_variance(pilot, rarities, source, target, model->weights[edge] != 0);

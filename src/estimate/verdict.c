@@ -173,7 +173,8 @@ void verdict_report(const Pilot *pilot, const Evidence *evidence, const Verdict 
         hypot(pilot->rounding * sqrt(pilot->mixing.cost_variance), verdict->rare.cost_error);
     gradient->cost =
         (Estimate){problem->cost.constant + cost, hypot(tally_stderr(scalars, SCALAR_COST), beside_noise)};
-    gradient->derivative = (Estimate){scalars->cells[SCALAR_DERIVATIVE], absolute_error(verdict)};
+    gradient->derivative =
+        (Estimate){problem->along.largest * scalars->cells[SCALAR_DERIVATIVE], absolute_error(verdict)};
     gradient->absolute_error = absolute_error(verdict);
     gradient->relative_error = verdict_relative_error(verdict);
     gradient->estimator =

@@ -183,6 +183,26 @@ Test(gradient, the_size_of_a_cost_changes_no_decision)
         job_output_free(&outputs[i]);
 }
 
+Test(gradient, a_derivative_follows_a_direction_of_any_size)
+{
+    static const struct {
+        const char *cost;
+        double size, slope;
+    } CASES[] = {{"sum", 1e-50, 0.25e-50}, {"1e29*sum", 1e12, 0.25e41}};
+    for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
+        Known known, along;
+        open_block(&known, (SmallNetwork){.units = 2}, CASES[i].cost);
+        open_block(&along, (SmallNetwork){.units = 2, .bias = {CASES[i].size}}, "sum");
+        const char *setting = "{'directions': 'weights', 'control_variate': 'off'}";
+        JobOutput output = run(&known, request_of(setting, NULL), (JobInput){.along = &along.model}, NULL);
+        double value = number_at(&output, "derivative", "value");
+        cr_expect(converged(&output) && fabs(value / CASES[i].slope - 1) < 1e-4, "%g", value);
+        job_output_free(&output);
+        known_close(&known);
+        known_close(&along);
+    }
+}
+
 Test(gradient, a_credit_that_never_varies_is_right_within_its_rounding)
 {
     Known known;
