@@ -34,6 +34,7 @@ typedef enum {
     OP_POWER,
     OP_MIN,
     OP_MAX,
+    /* Comparisons, also of two. */
     OP_LESS,
     OP_AT_MOST,
     OP_GREATER,

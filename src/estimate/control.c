@@ -15,7 +15,7 @@ typedef struct {
     const Response *response;
     const CostTable *table;
     const float *zeros;
-    size_t window, windows;
+    size_t window;
     Products totals;
 } Fit;
 
@@ -46,15 +46,13 @@ static void fit_block(const void *context, Chains *chains, void *memory, void *o
     Products *products = output;
     CostScratch scratch = cost_scratch_take(&(Arena){.memory = memory}, fit->table, chains->block.lanes);
     Objective objective = cost_objective(&scratch, NULL);
-    for (size_t window = 0; window < fit->windows; window++) {
-        double sums[TERMS][LANES_MAX] = {0};
-        sum_window(fit, chains, &objective, sums);
-        for (size_t lane = 0; lane < chains->block.lanes; lane++) {
-            sums[ONE][lane] = 1;
-            for (size_t a = 0; a < TERMS; a++)
-                for (size_t b = 0; b < TERMS; b++)
-                    products->sum[a][b] += sums[a][lane] * sums[b][lane];
-        }
+    double sums[TERMS][LANES_MAX] = {0};
+    sum_window(fit, chains, &objective, sums);
+    for (size_t lane = 0; lane < chains->block.lanes; lane++) {
+        sums[ONE][lane] = 1;
+        for (size_t a = 0; a < TERMS; a++)
+            for (size_t b = 0; b < TERMS; b++)
+                products->sum[a][b] += sums[a][lane] * sums[b][lane];
     }
 }
 
@@ -116,7 +114,7 @@ RoundEnd control_fit(const Response *response, Ensemble *ensemble, const CostTab
     const Network *network = ensemble->network;
     size_t lanes = lanes_for(network, 1);
     memset(lambda, 0, network->units * sizeof *lambda);
-    Fit fit = {response, table, lambda, window, 1, {{{0}}}};
+    Fit fit = {response, table, lambda, window, {{{0}}}};
     Arena scratch = {0};
     cost_scratch_take(&scratch, table, lanes);
     RoundEnd end = ensemble_run(ensemble,

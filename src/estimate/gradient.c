@@ -86,8 +86,7 @@ static bool by_summing(const Problem *problem, const Settings *settings, Team *t
     ExactAnswer answer = {0};
     small_network_of(&small, problem);
     RoundEnd end = exact_solve(&small, &problem->cost, team, &answer, error);
-    const char *doubt =
-        end == ROUND_DONE ? answer.doubt : "the time ran out before the exact sums were done; raise --time";
+    const char *doubt = end == ROUND_DONE ? answer.doubt : REASON_SUMS_UNFINISHED;
     *gradient = (Gradient){METHOD_NAMES[METHOD_EXACT], .values = gradient->values,
                            .errors = gradient->errors, .whole = true,
                            .steps = gradient->steps,   .earlier_seconds = gradient->earlier_seconds};

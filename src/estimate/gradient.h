@@ -11,6 +11,14 @@ typedef struct {
 
 enum { REASON_BYTES = 512 };
 
+/* The reasons that gradients and statistics share. */
+#define REASON_SUMS_UNFINISHED "the time ran out before the exact sums were done; raise --time"
+#define REASON_FEW_BATCHES                                                                                   \
+    "the budget ended before there were enough samples for error bars; raise --time or --steps"
+#define REASON_NOISY                                                                                         \
+    "the budget ended before the wanted accuracy, which takes about %.2g times as long; raise --time or "    \
+    "--steps, or ask for less with --error"
+
 typedef struct {
     const char *estimator;
     bool control_variate;

@@ -85,9 +85,7 @@ static bool by_summing(const Problem *problem, Team *team, Statistics *statistic
     recode(statistics, NULL);
     statistics->exact = true;
     if (end != ROUND_DONE || answer.doubt)
-        give_up(statistics, end == ROUND_DONE
-                                ? answer.doubt
-                                : "the time ran out before the exact sums were done; raise --time");
+        give_up(statistics, end == ROUND_DONE ? answer.doubt : REASON_SUMS_UNFINISHED);
     return end != ROUND_FAILED;
 }
 
@@ -171,13 +169,9 @@ static void judge(const Census *census, const Mixing *mixing, const Settings *se
     if (mixing->state != MIXING_DONE)
         mixing_explain(mixing, &statistics->layout.model->names, statistics->reason, REASON_BYTES);
     else if (census->tally->batches < TALLY_ENOUGH_BATCHES)
-        snprintf(statistics->reason, REASON_BYTES,
-                 "the budget ended before there were enough samples for error bars; raise --time or --steps");
+        snprintf(statistics->reason, REASON_BYTES, REASON_FEW_BATCHES);
     else if (times > 1 && (settings->relative_error || settings->absolute_error))
-        snprintf(statistics->reason, REASON_BYTES,
-                 "the budget ended before the wanted accuracy, which takes about %.2g times as long; raise "
-                 "--time or --steps, or ask for less with --error",
-                 fmax(times, 1.1));
+        snprintf(statistics->reason, REASON_BYTES, REASON_NOISY, fmax(times, 1.1));
 }
 
 static bool by_sampling(const Problem *problem, const Settings *settings, Team *team, Statistics *statistics,

@@ -43,7 +43,7 @@ static Doubt first_doubt(const Pilot *pilot, const Evidence *evidence, const Ver
         return DOUBT_FEW_BATCHES;
     if (cost_changes(pilot, batches->gradient->samples) < RARE_CHANGES)
         return DOUBT_STILL_COST;
-    if (pilot->rounding >= 1 || (verdict->rounding > 0 && 2 * verdict->rounding > allowed))
+    if (pilot->rounding >= 1 || (verdict->rounding > noise && 2 * verdict->rounding > allowed))
         return DOUBT_ROUNDING;
     size_t reach = evidence->trial->plan.sampling.reach;
     if (evidence->trial->wild || (reach && evidence->horizon > reach))
@@ -90,10 +90,7 @@ static void explain_noise(const Pilot *pilot, const Verdict *verdict, char *text
             "zero, give --abs-error, and otherwise raise --time or --steps",
             pilot->problem->along.values ? "derivative" : "gradient", error);
     else
-        snprintf(text, REASON_BYTES,
-                 "the budget ended before the wanted accuracy, which takes about %.2g times as long; raise "
-                 "--time or --steps, or ask for less with --error",
-                 fmax(more, 1.1));
+        snprintf(text, REASON_BYTES, REASON_NOISY, fmax(more, 1.1));
 }
 
 static void explain(const Pilot *pilot, const Evidence *evidence, const Verdict *verdict, char *text)
@@ -106,8 +103,7 @@ static void explain(const Pilot *pilot, const Evidence *evidence, const Verdict 
         mixing_explain(&pilot->mixing, names, text, REASON_BYTES);
         break;
     case DOUBT_FEW_BATCHES:
-        snprintf(text, REASON_BYTES,
-                 "the budget ended before there were enough samples for error bars; raise --time or --steps");
+        snprintf(text, REASON_BYTES, REASON_FEW_BATCHES);
         break;
     case DOUBT_STILL_COST:
         snprintf(text, REASON_BYTES,

@@ -42,7 +42,7 @@ static bool read_sizes(Simulation *simulation, const json_t *request, const Sett
            bytes = rows * (double)(network->units * value_bytes(simulation));
     if (fmax(bytes, chains > 1 ? rows * sizeof(int32_t) : 0) > (double)ARRAY_MAX_BYTES)
         return fail(error, ERROR_LIMIT,
-                    "the series would take %.1f GB of disk, over the limit of %.1f GB; lower --length, and "
+                    "the series would take %.4g GB of disk, over the limit of %.1f GB; lower --length, and "
                     "span the same time with --every",
                     bytes / 1e9, (double)ARRAY_MAX_BYTES / 1e9);
     if (rows * (double)every > settings->steps)

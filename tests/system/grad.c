@@ -93,7 +93,7 @@ Test(grad, a_spent_budget_prints_saves_and_exits_3)
     Outcome run =
         shell("little grad yeast --cost mean --estimator spmvd --error 1e-6 --steps 3e6 --out g.csv");
     cr_expect_eq(run.status, 3, "%s", run.err);
-    cr_expect(strstr(run.out, "NOT CONVERGED: ") && strstr(run.out, "Cdh1"), "%s", run.out);
+    cr_expect(strstr(run.out, "NOT CONVERGED: the budget") && strstr(run.out, "Cdh1"), "%s", run.out);
     cr_expect_eq(shell("test -s g.csv").status, 0);
 
     Outcome later = shell("little job result 1");

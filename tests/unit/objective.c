@@ -135,7 +135,8 @@ Test(objective, a_term_knows_its_steepest_flip)
     } CASES[] = {{40, "(sum('x1?') - sum('x2?'))^2", 19},
                  {40, "(x0 + sum)^2", 41 * 41 - 39 * 39},
                  {5000, "7 * (sum >= 4995)", 7},
-                 {40, "26 * (x0+x1+x2+x3+x4+x5+x6+x7+x8+x9+x10+x11+x12 > 12)", 2}};
+                 {40, "26 * (x0+x1+x2+x3+x4+x5+x6+x7+x8+x9+x10+x11+x12 > 12)", 26},
+                 {40, "26*(x0*x1*x2*x3*x4*x5*x6*x7*x8*x9*x10*x11*x12)", 2}};
     for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
         BareModel bare;
         Cost cost;
