@@ -43,7 +43,8 @@ static Doubt first_doubt(const Pilot *pilot, const Evidence *evidence, const Ver
         return DOUBT_FEW_BATCHES;
     if (cost_changes(pilot, batches->gradient->samples) < RARE_CHANGES)
         return DOUBT_STILL_COST;
-    if (pilot->rounding >= 1 || (verdict->rounding > noise && 2 * verdict->rounding > allowed))
+    if (pilot->rounding >= 1 ||
+        (verdict->rounding > noise + verdict->rare.variance && 2 * verdict->rounding > allowed))
         return DOUBT_ROUNDING;
     size_t reach = evidence->trial->plan.sampling.reach;
     if (evidence->trial->wild || (reach && evidence->horizon > reach))
