@@ -149,7 +149,8 @@ static void put_figures(Watch *watch)
     if (trains(watch) && watch->curves.points) {
         put_figure(screen, "iteration", "%.0f", (double)watch->last.iteration);
         put_figure(screen, "objective", "%.5g", watch->last.objective);
-        put_figure(screen, "test accuracy", "%.2f%%", 100 * watch->test_accuracy);
+        put_figure(screen, job_is_active(job) ? "last test accuracy" : "test accuracy", "%.2f%%",
+                   100 * watch->test_accuracy);
         put_figure(screen, "signal to noise", "%.3g", watch->signal_to_noise);
     } else if (job->relative_error_given_case) {
         put_figure(screen, "relative error", "%.3g%%", 100 * job->relative_error);

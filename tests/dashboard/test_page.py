@@ -98,7 +98,7 @@ def test_a_classifier_says_which_data_it_was_judged_on(page, tmp_path):
     page.visit(f"job/{job}")
     for text in ["Confusion on the training data", "Training accuracy", "Input weights", "spmvd"]:
         page.shows(text)
-    assert page.until("Chart.getChart(document.querySelector('canvas')).scales.x.min === 0")
+    assert page.until("Object.values(Chart.getChart(document.querySelector('canvas')).scales).every(s => s.min >= 0)")
 
 
 def test_an_unknown_job_and_a_stopped_daemon_are_explained(page):

@@ -83,8 +83,9 @@ const tick = value => Math.abs(Number(value)) >= 1e4 ? compact(Number(value)) : 
 function verticalAxis(design, points) {
   const values = points.flatMap(point => [point.low, point.y, point.high]).filter(value => !design.log || value > 0);
   const low = Math.min(...values), high = Math.max(...values);
+  const room = high > low ? 0 : Math.abs(low) / 2; // Chart.js would give a level line 1 each way
   if (!design.log || !values.length)
-    return {type: 'linear', beginAtZero: design.fromZero, suggestedMin: low, suggestedMax: high};
+    return {type: 'linear', beginAtZero: design.fromZero, suggestedMin: low - room, suggestedMax: high + room};
   const margin = (high / low) ** 0.04 * (high > low ? 1 : 2);
   return {type: 'logarithmic', min: low / margin, max: high * margin, afterBuildTicks: chooseLogTicks};
 }
@@ -142,7 +143,7 @@ export function lineChart(design, signal) {
     const datasets = lines.map(({style, points}) => ({
       data: points.filter(point => !design.log || point.y > 0),
       borderColor: colours[style], backgroundColor: colours[style], borderDash: DASHES[style],
-      borderWidth: 1.75, borderJoinStyle: /** @type {const} */ ('round'),
+      clip: 4, borderWidth: 1.75, borderJoinStyle: /** @type {const} */ ('round'),
       pointRadius: points.length < (design.dots ? 60 : 2) ? 2 : 0, pointHoverRadius: 3.5,
     }));
     const shown = datasets.flatMap(dataset => dataset.data), data = {datasets}, options = optionsFor(shown);

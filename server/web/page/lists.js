@@ -81,9 +81,9 @@ function showList(root, signal, title, columns, firstSteps) {
 /** @type {(root: HTMLElement, signal: AbortSignal) => Promise<void>} */
 export const showJobs = (root, signal) => showList(root, signal, 'Jobs', JOB_COLUMNS, () =>
   empty('No jobs yet', 'Start one in a terminal, and it will appear here.',
-    'little model new net --units 32\nlittle grad net --cost mean'));
+    'little model new net --units 32 --family glass\nlittle grad net --cost mean'));
 
 /** @type {(root: HTMLElement, signal: AbortSignal) => Promise<void>} */
 export const showModels = (root, signal) => showList(root, signal, 'Models', MODEL_COLUMNS, () =>
   empty('No models yet', 'Import your own network, or draw one at random.',
-    'little model import net edges.csv\nlittle model new net --units 32'));
+    'little model import net edges.csv\nlittle model new net --units 32 --family glass'));

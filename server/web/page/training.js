@@ -3,7 +3,7 @@ import {DASHES, lineChart} from './charts.js';
 import {confusionCard, showPictures} from './classifier.js';
 import {ask, poll, Refusal, unpack} from './daemon.js';
 import {card, el, empty, svg, table, update} from './dom.js';
-import {compact, known, measured, number, percent, whole} from './format.js';
+import {compact, duration, known, measured, number, percent, whole} from './format.js';
 
 /** @type {(import('./charts.js').Design & {curve: string, raw?: boolean})[]} */
 const CHARTS = [
@@ -183,13 +183,15 @@ export class Training {
     const run = this.runs[0], [first] = run.points('objective', 0);
     if (!first) return [];
     const ratio = run.latest('signal_to_noise', 0.8);
-    const accuracy = summary ? summary.test_accuracy : run.latest('test_accuracy', 0);
+    const tested = run.points('test_accuracy', 0).pop();
+    const accuracy = summary ? summary.test_accuracy : tested && tested.y;
     const objective = summary
       ? measured({value: summary.objective, stderr: summary.objective_stderr}) : number(run.latest('objective', 0));
     return [
       ['Objective', objective, `from ${number(summary ? summary.objective_at_start : first.y)}`],
       summary !== undefined && known(summary.accuracy) && ['Training accuracy', percent(summary.accuracy, 4)],
-      known(accuracy) && ['Test accuracy', percent(accuracy, 4)],
+      known(accuracy) && ['Test accuracy', percent(accuracy, 4), !summary && tested &&
+        `at ${view.across === 'iteration' ? `iteration ${whole(tested.x)}` : duration(tested.x)}`],
       known(ratio) &&
         ['Signal to noise', number(ratio, 2), ratio >= 1 ? 'a step is mostly signal' : 'a step is mostly noise'],
       ['Iterations', whole(summary ? summary.iterations : run.buckets[run.buckets.length - 1][0] + 1),
