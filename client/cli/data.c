@@ -20,6 +20,9 @@ static void print_contents(const json_t *data)
     double units = number_at(data, "units");
     say("%.0f rows of %.0f %s; the values are %s.", number_at(data, "rows"), units,
         strcmp(text_at(data, "kind"), "inputs") ? "units" : "inputs", values_text(data));
+    if (json_object_get(data, "series"))
+        say("They form %.0f series, told apart by 'chain', and no transition runs from one to the next.",
+            number_at(data, "series"));
     if (json_array_size(image) > 1)
         say("Each row is an image of %.0f by %.0f.", json_number_value(json_array_get(image, 0)),
             json_number_value(json_array_get(image, 1)));

@@ -20,12 +20,14 @@ static bool read_archive(Archive *archive, Samples *samples, Error *error)
     Member *labels = archive_find(archive, options->labels  ? options->labels
                                            : options->array ? ""
                                                             : "labels label y Y");
+    Member *chain = strcmp(values->name, "states") ? NULL : archive_find(archive, "chain");
     ArrayType type = npy_stored_type(&values->header) == ARRAY_U8 ? ARRAY_U8 : ARRAY_F32;
     bool read = archive_read(archive, values, type, samples->data, "inputs", error) &&
                 archive_read_optional(archive, archive_find(archive, "names"), ARRAY_TEXT, MODEL_MAX_UNITS,
                                       samples->data, "names", error) &&
                 archive_read_optional(archive, archive_find(archive, "coding"), ARRAY_TEXT, ONE_VALUE,
                                       samples->data, "coding", error) &&
+                archive_read_optional(archive, chain, ARRAY_I32, SIZE_MAX, samples->data, "chain", error) &&
                 (!labels || read_label_array(archive, labels, samples, error));
     if (read && *archive_unused(archive).text)
         add_note(samples->notes, "Arrays left out: %s.", archive_unused(archive).text);

@@ -136,7 +136,7 @@ static size_t find_blocks(const Bundle *arrays, Block *blocks, json_t *notes)
     return count;
 }
 
-/* The columns of the only matrix go by their headings alone, so that a series can be imported again. */
+/* States, and the only array of a table, go by their headings alone, so that they can be imported again. */
 static void put_headings(FILE *file, const Block *block, bool first, bool alone)
 {
     const char *name = block->array->name, *heading = block->headings ? block->headings->data : NULL;
@@ -184,7 +184,7 @@ static bool write_table(FILE *file, const Bundle *arrays, json_t *notes, Error *
     if (!count)
         return fail(error, ERROR_INPUT, "this result has no table to write");
     for (size_t i = 0; i < count; i++)
-        put_headings(file, &blocks[i], !i, count == 1);
+        put_headings(file, &blocks[i], !i, count == 1 || !strcmp(blocks[i].array->name, "states"));
     for (size_t row = 0; row < blocks->array->shape.size[0]; row++) {
         putc('\n', file);
         for (Block *block = blocks; block < blocks + count; block++)

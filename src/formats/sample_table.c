@@ -185,6 +185,41 @@ static bool read_grid(Table *table, Samples *samples, Buffer *values, Shape *sha
     return read;
 }
 
+/* Whether the last column has whole numbers that rise and, unlike the states of a unit, never fall. */
+static bool numbers_series(const float *values, size_t rows, size_t columns)
+{
+    const float *first = values + columns - 1;
+    for (size_t row = 0; row < rows; row++) {
+        float number = first[row * columns];
+        if (number != floorf(number) || number < (row ? first[(row - 1) * columns] : 0) || number > 0x1p24F)
+            return false;
+    }
+    return first[(rows - 1) * columns] > *first;
+}
+
+/* `simulate --chains` numbers its series in a last column, which is no unit. */
+static bool split_off_chain(Samples *samples, Buffer *values, Shape *shape, Error *error)
+{
+    static const char HEADING[] = "\0chain";
+    Array *names = (Array *)bundle_find(samples->data, "names");
+    size_t rows = shape->size[0], units = shape->size[1] - 1;
+    float *cells = (float *)values->data;
+    if (!cells || !names || names->bytes < sizeof HEADING || samples->options->inputs ||
+        memcmp((char *)names->data + names->bytes - sizeof HEADING, HEADING, sizeof HEADING) != 0 ||
+        !numbers_series(cells, rows, units + 1))
+        return true;
+    names->bytes -= sizeof "chain";
+    names->shape = VECTOR(units);
+    *shape = MATRIX(rows, units);
+    values->size = rows * units * sizeof *cells;
+    int32_t *chain = bundle_add(samples->data, "chain", ARRAY_I32, VECTOR(rows), error);
+    for (size_t row = 0; chain && row < rows; row++) {
+        chain[row] = (int32_t)cells[row * (units + 1) + units];
+        memmove(cells + row * units, cells + row * (units + 1), units * sizeof *cells);
+    }
+    return chain;
+}
+
 bool read_sample_table(Table *table, Samples *samples, Error *error)
 {
     table_skip_title(table);
@@ -193,6 +228,7 @@ bool read_sample_table(Table *table, Samples *samples, Error *error)
     bool bits = is_bit_string(table->head) ||
                 (table->head_count > 1 && table->head->count == 1 && is_bit_string(table->head + 1));
     bool read = (bits ? read_bit_strings : read_grid)(table, samples, &values, &shape, error) &&
+                split_off_chain(samples, &values, &shape, error) &&
                 buffer_give(&values, samples->data, "inputs", bits ? ARRAY_U8 : ARRAY_F32, shape, error);
     buffer_free(&values);
     return read;

@@ -58,6 +58,17 @@ static bool open_names(Names *names, const Bundle *bundle, const char *array, si
                       names_open(names, texts, error));
 }
 
+static bool open_chain(Dataset *data, const Bundle *bundle, Error *error)
+{
+    if (!bundle_find(bundle, "chain"))
+        return true;
+    if (!(data->chain = bundle_expect(bundle, "chain", ARRAY_I32, VECTOR(data->rows), error)))
+        return false;
+    for (size_t row = 1; row < data->rows; row++)
+        data->breaks += !dataset_follows(data, row);
+    return true;
+}
+
 static bool open_image_shape(Dataset *data, const Bundle *bundle, Error *error)
 {
     const Array *shape = bundle_find(bundle, "image_shape");
@@ -105,7 +116,8 @@ bool dataset_open(Dataset *data, const Bundle *bundle, Error *error)
     *data = (Dataset){0};
     bool opened = open_values(data, bundle, error) && open_coding(data, bundle, error) &&
                   open_names(&data->names, bundle, "names", data->columns, error) &&
-                  open_image_shape(data, bundle, error) && open_labels(data, bundle, error);
+                  open_chain(data, bundle, error) && open_image_shape(data, bundle, error) &&
+                  open_labels(data, bundle, error);
     if (!opened)
         dataset_close(data);
     return opened;
@@ -158,6 +170,8 @@ json_t *dataset_describe(const Dataset *data)
         json_object_set_new(out, "names", names_describe(&data->names));
     if (data->on_off)
         json_object_set_new(out, "constant", constant_units(data));
+    if (data->breaks)
+        json_object_set_new(out, "series", json_integer((json_int_t)data->breaks + 1));
     if (data->image_rank)
         json_object_set_new(out, "image_shape", json_array());
     for (size_t axis = 0; axis < data->image_rank; axis++)

@@ -4,6 +4,7 @@
  *   inputs       uint8 or float32, rows by columns: the file's own numbers, so pixels run from 0 to 255
  *   coding       text, a single value: how the file wrote its states. Absent for TRUE and FALSE
  *   names        text, one a column. Absent when the file has none
+ *   chain        int32, one a row: a new series starts where it changes. Optional
  *   image_shape  int32: the height, width and perhaps channels that a row was flattened from. Optional
  *   labels       int32, one a row, from 0. Optional
  *   class_names  text, one a class, sorted. Absent when the file's labels are themselves numbers from 0 */
@@ -23,6 +24,8 @@ typedef struct {
     const uint8_t *bytes; /* states or byte inputs, row by row; or NULL */
     const float *reals;   /* when `bytes` is NULL */
     Names names;          /* with a count of 0 when it has none */
+    const int32_t *chain; /* or NULL */
+    size_t breaks;        /* one fewer than its series */
     size_t image_rank;    /* 0 unless a row is an image */
     const int32_t *image_shape;
     const int32_t *labels; /* or NULL */
@@ -34,10 +37,17 @@ typedef struct {
 bool dataset_open(Dataset *data, const Bundle *bundle, Error *error);
 void dataset_close(Dataset *data);
 
+/* Whether a row, which is not the first, carries on the series of the one above it. */
+static inline bool dataset_follows(const Dataset *data, size_t row)
+{
+    return !data->chain || data->chain[row] == data->chain[row - 1];
+}
+
 /* One row as the user wrote it: states in their coding, inputs unscaled. */
 void dataset_row(const Dataset *data, size_t row, float *values);
 
 /* What `data show --json` prints beside the name and version: kind (states or inputs), rows, units, and
- * where it has them coding, names, constant, image_shape, classes and class_names. NULL when out of memory.
+ * where it has them coding, names, constant, series, image_shape, classes and class_names. NULL when out of
+ * memory.
  */
 json_t *dataset_describe(const Dataset *data);

@@ -29,7 +29,7 @@ static double block_work(const Training *training)
 static Series series_of(const Training *training, size_t batch)
 {
     Series series = {.training = training,
-                     .transitions = training->data->rows - 1,
+                     .transitions = training->data->rows - 1 - training->data->breaks,
                      .state_bytes = training->start->units * LANES / 8};
     series.blocks = (series.transitions + LANES - 1) / LANES;
     double blocks = fmin(ceil((double)batch / LANES), (double)series.blocks);
@@ -121,6 +121,10 @@ static bool plan(Training *training, Error *error)
                     "the data has %zu units, but the model has %zu; --series needs every unit in view, and "
                     "--match allows hidden ones",
                     training->data->columns, training->start->units);
+    if (training->data->breaks + 1 == training->data->rows)
+        return fail(error, ERROR_INPUT,
+                    "each series in the data has only one row, so there is no transition to fit; --match "
+                    "fits snapshots");
     size_t affordable = LANES * (size_t)fmax(ITERATION_WORK / block_work(training), 8);
     Series series = series_of(training, recipe->batch ? recipe->batch : affordable);
     recipe->batch = series.batch_blocks * LANES;
@@ -147,13 +151,15 @@ static bool open_goal(Training *training, Error *error)
         return fail_memory(error);
     Recording recording;
     bool opened = recording_open(&recording, training, error);
-    for (size_t place = 0; opened && place < series->transitions; place++) {
-        size_t row = series->batch_blocks == series->blocks
-                         ? place
-                         : shuffled_row(training_seed(training, SEED_PILOT), series->transitions, place);
+    for (size_t row = 1, count = 0; opened && row < training->data->rows; row++) {
+        if (!dataset_follows(training->data, row))
+            continue;
+        size_t place = series->batch_blocks == series->blocks
+                           ? count++
+                           : shuffled_row(training_seed(training, SEED_PILOT), series->transitions, count++);
         Bits *before = series->states + 2 * (place / LANES) * series->state_bytes;
-        recording_place(&recording, row, before, place % LANES);
-        recording_place(&recording, row + 1, before + series->state_bytes, place % LANES);
+        recording_place(&recording, row - 1, before, place % LANES);
+        recording_place(&recording, row, before + series->state_bytes, place % LANES);
     }
     if (opened)
         recording_prepare(&recording, training);

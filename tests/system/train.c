@@ -218,3 +218,23 @@ Test(train, what_does_not_fit_is_refused_before_a_job_is_made)
         little_refuses(cases[i][0], cases[i][1]);
     cr_expect_eq(json_array_size(little_json("job list")), 0);
 }
+
+/* The unit flips at every step, and each series ends as the next begins. So only a join would show it stay.
+ */
+Test(train, no_transition_joins_two_simulated_series)
+{
+    write_file("flip.csv", "source,target,weight\nchain,chain,-50\n");
+    little_json("model import flip flip.csv --coding pm1");
+    for (const char *const *file = (const char *[]){"s.csv", "s.npz", NULL}; *file; file++) {
+        little_json("simulate flip --length 3 --chains 4 --start on --burn-in 0 --out %s", *file);
+        const json_t *data = little_json("data import s %s", *file);
+        cr_expect(json_number_at(data, "units") == 1 && json_number_at(data, "series") == 4, "%s", *file);
+        cr_expect_str_eq(json_text_at(data, "names.0"), "chain");
+        cr_expect_float_eq(
+            json_number_at(little_json("train flip --series s --iterations 1 --save fit"), "objective"), 0,
+            1e-6);
+    }
+    import_table("lone", "a,chain\n1,0\n-1,1\n", "");
+    little_json("model new blank --like lone");
+    little_refuses("train blank --series lone --save fit", "only one row");
+}

@@ -45,6 +45,15 @@ Test(data_text, row_names_are_not_units)
     expect("0,1,2\n0,1,1\n1,1,0\n0,0,0\n1,0,0\n", PLAIN, "01: 0 1 1; 1 1 0; 0 0 0; 1 0 0");
 }
 
+Test(data_text, a_rising_last_column_called_chain_is_no_unit)
+{
+    expect("a,b,chain\n0,1,0\n1,1,0\n0,0,1\n", PLAIN, "01 a b: 0 1; 1 1; 0 0");
+    expect("a,chain\n-1,1\n1,2\n1,5\n", PLAIN, "pm1 a: -1; 1; 1");
+    expect("a,chain\n0,0\n1,1\n0,0\n", PLAIN, "01 a chain: 0 0; 1 1; 0 0");
+    expect("a,chain\n0,1\n1,1\n", PLAIN, "01 a chain: 0 1; 1 1");
+    expect("a,keychain\n0,0\n1,1\n", PLAIN, "01 a keychain: 0 0; 1 1");
+}
+
 Test(data_text, a_wide_table_asks_where_its_units_are)
 {
     expect("0 1 0\n1 1 0\n", PLAIN, "!--units-in rows");

@@ -251,7 +251,7 @@ Test(export, other_results_are_tables)
               bundle_add(&result, "longer", ARRAY_F64, VECTOR(3), &error));
     json_t *notes = json_array();
     cr_assert(result_write("t.csv", &result, notes, &error));
-    cr_expect_str_eq(read_text("t.csv"), "states.a,states.@b,mean\n1,-1,0.5\n0,7,2\n");
+    cr_expect_str_eq(read_text("t.csv"), "a,'@b,mean\n1,-1,0.5\n0,7,2\n");
     cr_expect_not_null(strstr(json_string_value(json_array_get(notes, 0)), "'longer'"));
     json_decref(notes);
     bundle_free(&result);
