@@ -10,20 +10,24 @@ enum { TABLE_ROWS = 20, JSON_ROWS = 1000, PAGE_ROWS = 1000 };
 
 static void print_jobs(const json_t *jobs)
 {
-    Table table = {.headings = ">job|kind|model|state|>time|created|cost"};
+    Table table = {.headings = ">job|kind|model|state|>time|created|cost or data"};
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         const json_t *job = json_array_get(jobs, i);
         table_cell(&table, "%.0f", number_at(job, "job"));
         table_cell(&table, "%s", text_at(job, "kind"));
-        table_cell(&table, "%s", text_at(job, "model"));
+        const char *saved = text_at(job, "saved");
+        table_cell(&table, "%s%s%s", text_at(job, "model"), *saved ? " → " : "", saved);
         if (!strcmp(text_at(job, "state"), "running"))
             table_cell(&table, "running %.0f%%", 100 * number_at(job, "progress"));
+        else if (json_is_false(json_object_get(job, "converged")))
+            table_cell(&table, "not converged");
         else
             table_cell(&table, "%s", text_at(job, "state"));
         table_cell(&table, "%s", duration_text(number_at(job, "seconds")).text);
         table_cell(&table, "%s", date_text(number_at(job, "created")).text);
-        const char *cost = text_at(json_object_get(job, "request"), "cost");
-        table_cell(&table, strlen(cost) > 40 ? "%.37s..." : "%s", cost);
+        const json_t *request = json_object_get(job, "request");
+        const char *subject = text_at(request, json_object_get(request, "cost") ? "cost" : "data");
+        table_cell(&table, strlen(subject) > 40 ? "%.37s..." : "%s", subject);
     }
     if (table.count)
         table_print(&table);

@@ -51,6 +51,10 @@ static void print_job(const json_t *job)
     const char *model = text_at(job, "model"), *phase = text_at(job, "phase");
     say("Job %.0f: %s%s%s, %s", number_at(job, "job"), text_at(job, "kind"), *model ? " on " : "", model,
         text_at(job, "state"));
+    if (json_is_false(json_object_get(job, "converged")))
+        say("NOT CONVERGED: 'little job result %.0f' says why", number_at(job, "job"));
+    if (*text_at(job, "saved"))
+        say("It saved %s", text_at(job, "saved"));
     if (*text_at(job, "message"))
         say("%s", text_at(job, "message"));
     if (!strcmp(text_at(job, "state"), "running"))

@@ -18,12 +18,22 @@ bool job_is_active(const Little__V1__Job *job)
     return is_in(job, "queued") || is_in(job, "running");
 }
 
+bool job_is_doubtful(const Little__V1__Job *job)
+{
+    return job->converged_given_case && !job->converged;
+}
+
+const char *job_state_text(const Little__V1__Job *job)
+{
+    return job_is_doubtful(job) ? "not converged" : job->state;
+}
+
 Ink job_ink(const Little__V1__Job *job)
 {
     if (is_in(job, "running"))
         return INK_BLUE;
     if (is_in(job, "succeeded"))
-        return INK_GREEN;
+        return job_is_doubtful(job) ? INK_YELLOW : INK_GREEN;
     return is_in(job, "failed") ? INK_RED : INK_DIM;
 }
 
@@ -56,7 +66,7 @@ void job_say_state(const Little__V1__Job *job)
         snprintf(detail, sizeof detail, " after %s%s%s", duration_text(job->seconds).text,
                  *job->message ? ": " : "", job->message);
     say("job %lld (%s%s%s) %s%s", (long long)job->job, job->kind, *job->model ? " " : "", job->model,
-        job->state, detail);
+        job_state_text(job), detail);
 }
 
 /* A client that may start the daemon would bring it back each time that someone stops it. */

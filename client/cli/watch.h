@@ -10,6 +10,9 @@ bool watch_one(Invocation *call, int64_t job, Error *error);
 bool watch_all(Invocation *call, int interrupted, Error *error);
 
 bool job_is_active(const Little__V1__Job *job);
+/* It succeeded, but is not converged. */
+bool job_is_doubtful(const Little__V1__Job *job);
+const char *job_state_text(const Little__V1__Job *job);
 Ink job_ink(const Little__V1__Job *job);
 /* Empty when it cannot be told yet. */
 ShortText job_time_left(const Little__V1__Job *job);

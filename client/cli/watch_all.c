@@ -111,18 +111,22 @@ static void put_job(Screen *screen, const Snapshot *now, const Little__V1__Job *
     if (running)
         snprintf(done, sizeof done, "%.0f%%", floor(100 * job->progress));
     ShortText left = job_time_left(job), time = duration_text(job->seconds), speed = job_speed(job);
-    const char *cells[COLUMNS] = {
-        id, job->kind, job->model, job->state, "", done, left.text, started ? time.text : "", speed.text};
+    const char *cells[COLUMNS] = {id,        job->kind, job->model, job_state_text(job),
+                                  "",        done,      left.text,  started ? time.text : "",
+                                  speed.text};
+    size_t start = 0;
     for (Column column = 0; column < COLUMNS; column++) {
         if (screen->width < LAYOUT[column].from)
             continue;
-        if (column == BAR && running) {
-            screen_bar(screen, INK_BLUE, job->progress, (size_t)LAYOUT[BAR].width);
-            screen_move(screen, screen->column + 2);
-        } else {
-            screen_cell(screen, column == STATE ? job_ink(job) : INK_PLAIN, width_of(screen, now, column),
-                        cells[column]);
-        }
+        int width = width_of(screen, now, column);
+        screen_move(screen, start);
+        start += (size_t)abs(width) + 2;
+        if (column == BAR && running)
+            screen_bar(screen, INK_BLUE, job->progress, (size_t)width);
+        else if (column == STATE) /* a long one runs on into cells that an ended job leaves empty */
+            screen_put(screen, job_ink(job), "%s", cells[column]);
+        else if (*cells[column])
+            screen_cell(screen, INK_PLAIN, width, cells[column]);
     }
     screen_end_line(screen);
 }

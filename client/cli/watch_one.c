@@ -21,7 +21,7 @@ typedef struct {
     CurvePoint last;
     double test_accuracy, signal_to_noise; /* the latest, and a moving average */
     double next_frame, next_line;
-    bool changed, last_said, doubtful;
+    bool changed, last_said;
     Screen screen;
     double x[2 * CURVE_BUCKETS], y[2 * CURVE_BUCKETS];
 } Watch;
@@ -164,10 +164,10 @@ static void put_head(Watch *watch)
     Screen *screen = &watch->screen;
     const Little__V1__Job *job = watch->event->job;
     ShortText left = job_time_left(job);
-    Ink ink = watch->doubtful ? INK_YELLOW : job_ink(job);
+    Ink ink = job_ink(job);
     screen_put(screen, INK_BOLD, "Job %lld  %s ", (long long)job->job, job->kind);
     screen_put(screen, INK_PLAIN, "%s%s%s  ", job->model, *job->saved ? " → " : "", job->saved);
-    screen_put(screen, ink, "%s", watch->doubtful ? "not converged" : job->state);
+    screen_put(screen, ink, "%s", job_state_text(job));
     screen_put(screen, INK_DIM, "  %s", job->phase);
     screen_end_line(screen);
     screen_bar(screen, ink, job->progress, MIN(screen->width / 3, 40));
@@ -276,7 +276,6 @@ static bool conclude(Invocation *call, Watch *watch, Manner manner, Error *error
     const Little__V1__Job *job = watch->event->job;
     LittleResult result = {0};
     bool succeeded = little_result(call->client, job->job, false, &result, error);
-    watch->doubtful = json_is_false(json_object_get(result.summary, "converged"));
     if (json_object_get(result.summary, "test_accuracy"))
         watch->test_accuracy = number_at(result.summary, "test_accuracy");
     bool drawn = manner != ON_SCREEN || draw(watch, error);
@@ -285,7 +284,7 @@ static bool conclude(Invocation *call, Watch *watch, Manner manner, Error *error
     if (manner == AS_LINES)
         job_say_state(job);
     fflush(stdout);
-    if (watch->doubtful) {
+    if (job_is_doubtful(job)) {
         call->status = EXIT_NOT_CONVERGED;
         note("NOT CONVERGED: %s", text_at(result.summary, "reason"));
     }

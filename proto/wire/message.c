@@ -233,8 +233,8 @@ static bool value_from_json(const Field *field, void *value, const json_t *json,
         return text_from_json(value, json, error);
     if (field->type == PROTOBUF_C_TYPE_DOUBLE && (json_is_number(json) || json_is_null(json)))
         *(double *)value = json_is_null(json) ? NAN : json_number_value(json);
-    else if (field->type == PROTOBUF_C_TYPE_BOOL && json_is_boolean(json))
-        *(protobuf_c_boolean *)value = json_is_true(json);
+    else if (field->type == PROTOBUF_C_TYPE_BOOL && (json_is_boolean(json) || json_is_integer(json)))
+        *(protobuf_c_boolean *)value = json_is_true(json) || integer; /* SQLite's truth is a number */
     else if ((field->type == PROTOBUF_C_TYPE_INT64 || field->type == PROTOBUF_C_TYPE_UINT64) &&
              json_is_integer(json))
         *(int64_t *)value = integer;

@@ -170,7 +170,7 @@ json_t *store_job_summary(Store *store, int64_t id, Error *error)
 
 #define JOB_COLUMNS                                                                                          \
     "id AS job, kind, model, state, progress, relative_error, steps, created, seconds, message, saved,"      \
-    " priority, request AS request_json"
+    " priority, request AS request_json, summary ->> 'converged' AS converged"
 
 json_t *store_show_job(Store *store, int64_t id, Error *error)
 {

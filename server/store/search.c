@@ -7,7 +7,9 @@
 /* With the words as the first parameter. */
 #define HAS_WORDS(text)                                                                                      \
     "NOT EXISTS (SELECT 1 FROM json_each(?1) AS word WHERE NOT instr(lower(" text "), lower(word.value)))"
-#define JOB_MATCHES HAS_WORDS("printf('%d %s %s %s %s %s', jobs.id, kind, model, saved, state, subject)")
+#define JOB_MATCHES                                                                                          \
+    HAS_WORDS("printf('%d %s %s %s %s %s %s', jobs.id, kind, model, saved, state,"                           \
+              " iif(converged = 0, 'not converged', ''), subject)")
 #define MODEL_MATCHES HAS_WORDS("printf('%s %s', model, items.parent)")
 
 static json_t *search(Store *store, const char *sql, const json_t *words, size_t most, Error *error)

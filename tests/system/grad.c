@@ -99,6 +99,11 @@ Test(grad, a_spent_budget_prints_saves_and_exits_3)
     Outcome later = shell("little job result 1");
     cr_expect_eq(later.status, 3);
     cr_expect_str_eq(later.out, run.out);
+
+    const json_t *job = little_json("job show 1");
+    cr_expect(json_is_false(json_at(job, "converged")) && !strcmp(json_text_at(job, "state"), "succeeded"));
+    cr_expect(strstr(shell("little job show 1").out, "NOT CONVERGED"));
+    cr_expect(strstr(shell("little job list").out, "not converged"));
 }
 
 Test(grad, grpcurl_needs_no_proto_file)

@@ -112,6 +112,11 @@ Test(watching, a_result_that_is_not_converged_says_so)
     shell("little " TRAIN "--rate 1e9");
     const char *shown = on_terminal(80, 24, "NO_COLOR=1 little watch 1; [ $? = 3 ]");
     cr_expect(strstr(shown, "calm@1  not converged") && strstr(shown, "diverged"), "%s", shown);
+    Outcome listed =
+        shell("TERM=xterm script -qfec 'little watch & until grep -q pair@1 seen; do sleep 0.02; "
+              "done; kill -INT $!; wait $!' /dev/null </dev/null >seen && cat seen");
+    cr_expect(strstr(listed.out, "not converged"), "%s", listed.out);
+    cr_expect(strstr(shell("little job list").out, "pair@1 → calm@1"));
 }
 
 Test(watching, a_training_tells_its_cost_from_its_penalty)
