@@ -20,7 +20,7 @@ static bool usable(double value)
 /* Every operator but equality is monotonic on each side of 0, so its extremes lie among nine points. */
 static Range operator_range(Operator op, Range left, Range right)
 {
-    if (op == OP_EQUAL || op == OP_UNEQUAL)
+    if ((op == OP_EQUAL || op == OP_UNEQUAL) && left.low <= right.high && right.low <= left.high)
         return (Range){0, 1};
     if (op == OP_POWER && left.low < 0 && right.low < right.high)
         return (Range){-INFINITY, INFINITY};
@@ -72,6 +72,14 @@ double expression_span(const Cost *cost, size_t first, size_t end)
     Range range = {0, 0};
     bound_expression(cost, first, end, &range);
     return range.high - range.low;
+}
+
+bool expression_is_fixed(const Cost *cost, double *value)
+{
+    Range range = {-INFINITY, INFINITY};
+    bound_expression(cost, 0, cost->expression->length, &range);
+    *value = range.low;
+    return range.low == range.high;
 }
 
 /* False when the linear part is a function of the groups' counts, which the expression could cancel. */
@@ -147,7 +155,7 @@ static bool try_combinations(const Cost *cost, Findings *findings, Error *error)
 
 static bool refuse_constant(Error *error)
 {
-    return fail(error, ERROR_INPUT, "the cost is constant: it has the same value in every state");
+    return fail(error, ERROR_INPUT, "the cost is constant: no unit that is free to change affects it");
 }
 
 static bool check_expression(const Cost *cost, const char *text, bool linear_varies, Error *error)

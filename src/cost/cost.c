@@ -47,6 +47,26 @@ static bool start_expression(Cost *cost, const Syntax *syntax, double off)
            (cost->expression->operations = calloc(3 * syntax->length, sizeof(Operation)));
 }
 
+static size_t stack_depth(const Expression *expression)
+{
+    size_t height = 0, depth = 0;
+    for (size_t i = 0; i < expression->length; i++) {
+        height = height + 1 - operand_count(expression->operations[i].op);
+        depth = height > depth ? height : depth;
+    }
+    return depth;
+}
+
+/* Whether the subtree that ends at `last` can have only one value, as when it is a product with a unit that
+ * is held at 0. */
+static bool is_fixed(const Syntax *syntax, size_t last, double off, double *value)
+{
+    size_t first = syntax->operations[last].first;
+    Expression term = {.length = last + 1 - first, .operations = syntax->operations + first, .off = off};
+    term.depth = stack_depth(&term);
+    return expression_is_fixed(&(Cost){.expression = &term, .sets = syntax->sets}, value);
+}
+
 /* Adds `factor` times the subtree that ends at `last` to the expression. */
 static bool add_nonlinear(Cost *cost, Syntax *syntax, size_t last, double factor, double off, Error *error)
 {
@@ -112,22 +132,16 @@ static bool split_terms(Cost *cost, Syntax *syntax, double off, Error *error)
         } else if (operation->op == OP_UNITS) {
             add_linear(cost, syntax->sets[operation->set], factors[index] / operation->number, off);
         } else if (!distribute(syntax->operations, index, factors)) {
-            going = add_nonlinear(cost, syntax, index, factors[index], off, error);
+            double value = 0;
+            if (is_fixed(syntax, index, off, &value) || (!factors[index] && isfinite(value)))
+                cost->constant += factors[index] * value;
+            else
+                going = add_nonlinear(cost, syntax, index, factors[index], off, error);
             index = operation->first;
         }
     }
     free(factors);
     return going;
-}
-
-static size_t stack_depth(const Expression *expression)
-{
-    size_t height = 0, depth = 0;
-    for (size_t i = 0; i < expression->length; i++) {
-        height = height + 1 - operand_count(expression->operations[i].op);
-        depth = height > depth ? height : depth;
-    }
-    return depth;
 }
 
 /* The units that have been in the same sets so far. Class 0 has been in none. */
@@ -182,10 +196,10 @@ static bool find_groups(Cost *cost, Error *error)
     return groups || fail_memory(error);
 }
 
-static bool read_text(Cost *cost, const Model *model, const char *text, Error *error)
+static bool read_text(Cost *cost, const Model *model, const int8_t *clamp, const char *text, Error *error)
 {
     Syntax syntax;
-    bool parsed = syntax_parse(&syntax, model, text, error) &&
+    bool parsed = syntax_parse(&syntax, model, clamp, text, error) &&
                   split_terms(cost, &syntax, coding_off(model->coding), error);
     syntax_free(&syntax);
     if (!parsed || !cost->expression)
@@ -194,24 +208,26 @@ static bool read_text(Cost *cost, const Model *model, const char *text, Error *e
     return find_groups(cost, error);
 }
 
-/* With x = off + span s, and s_i s_i = s_i. */
-static bool add_quadratic(Cost *cost, const double *matrix, double off, Error *error)
+/* With s_i s_i = s_i. */
+static bool add_quadratic(Cost *cost, const Model *model, const int8_t *clamp, const double *matrix,
+                          Error *error)
 {
     size_t n = cost->units;
-    double span = 1 - off;
     bool any_pair = false;
     if (!(cost->quadratic = calloc(n * n, sizeof *cost->quadratic)))
         return fail_memory(error);
     for (size_t i = 0; i < n; i++) {
-        cost->constant += off * off * matrix[i * n + i];
-        add_term(&cost->linear[i], (1 - off * off) * matrix[i * n + i]);
+        UnitValue x = unit_value(model, clamp, i);
+        cost->constant += x.base * x.base * matrix[i * n + i];
+        add_term(&cost->linear[i], x.span * (2 * x.base + x.span) * matrix[i * n + i]);
         for (size_t j = 0; j < i; j++) {
+            UnitValue y = unit_value(model, clamp, j);
             double pair = matrix[i * n + j] + matrix[j * n + i];
-            cost->constant += off * off * pair;
-            cost->linear[i] += off * span * pair;
-            cost->linear[j] += off * span * pair;
-            cost->quadratic[i * n + j] = cost->quadratic[j * n + i] = span * span * pair;
-            any_pair |= pair != 0;
+            cost->constant += x.base * y.base * pair;
+            cost->linear[i] += x.span * y.base * pair;
+            cost->linear[j] += x.base * y.span * pair;
+            cost->quadratic[i * n + j] = cost->quadratic[j * n + i] = x.span * y.span * pair;
+            any_pair |= cost->quadratic[i * n + j] != 0;
         }
     }
     if (!any_pair) {
@@ -236,29 +252,34 @@ static bool check_array(const Array *array, size_t length, size_t units, Error *
     return true;
 }
 
-static bool read_arrays(Cost *cost, const Model *model, const Bundle *arrays, Error *error)
+static bool read_arrays(Cost *cost, const Model *model, const int8_t *clamp, const Bundle *arrays,
+                        Error *error)
 {
     const Array *linear = bundle_find(arrays, "cost_linear"),
                 *quadratic = bundle_find(arrays, "cost_quadratic");
     size_t n = cost->units;
-    double off = coding_off(model->coding);
     if (!linear && !quadratic)
         return fail(error, ERROR_INPUT,
                     "there is no cost: give an expression, cost_linear or cost_quadratic");
     if ((linear && !check_array(linear, n, n, error)) ||
         (quadratic && !check_array(quadratic, n * n, n, error)))
         return false;
-    for (uint32_t unit = 0; linear && unit < n; unit++)
-        add_linear(cost, (IndexList){1, &unit}, ((const double *)linear->data)[unit], off);
-    return !quadratic || add_quadratic(cost, quadratic->data, off, error);
+    for (size_t unit = 0; linear && unit < n; unit++) {
+        UnitValue x = unit_value(model, clamp, unit);
+        cost->constant += x.base * ((const double *)linear->data)[unit];
+        cost->linear[unit] = x.span * ((const double *)linear->data)[unit];
+    }
+    return !quadratic || add_quadratic(cost, model, clamp, quadratic->data, error);
 }
 
-bool cost_open(Cost *cost, const Model *model, const char *text, const Bundle *arrays, Error *error)
+bool cost_open(Cost *cost, const Model *model, const int8_t *clamp, const char *text, const Bundle *arrays,
+               Error *error)
 {
     *cost = (Cost){.units = model->units, .linear = calloc(model->units, sizeof *cost->linear)};
     if (!cost->linear)
         return fail_memory(error);
-    bool opened = (text ? read_text(cost, model, text, error) : read_arrays(cost, model, arrays, error)) &&
+    bool opened = (text ? read_text(cost, model, clamp, text, error)
+                        : read_arrays(cost, model, clamp, arrays, error)) &&
                   cost_check(cost, text, error);
     if (!opened)
         cost_close(cost);

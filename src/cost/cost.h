@@ -29,8 +29,10 @@ typedef struct {
     IndexList *groups; /* units */
 } Cost;
 
-/* From the cost language, or, when `text` is NULL, from the arrays cost_linear and cost_quadratic. */
-bool cost_open(Cost *cost, const Model *model, const char *text, const Bundle *arrays, Error *error);
+/* From the cost language, or, when `text` is NULL, from the arrays cost_linear and cost_quadratic. `clamp` is
+ * NULL, or by unit 1 for held on, -1 for held off and 0 for free. A held unit counts as a number. */
+bool cost_open(Cost *cost, const Model *model, const int8_t *clamp, const char *text, const Bundle *arrays,
+               Error *error);
 void cost_close(Cost *cost);
 
 /* The whole cost of one state, with a byte a unit. */

@@ -73,8 +73,19 @@ typedef struct {
     IndexList *sets;
 } Syntax;
 
+/* A unit's value, as base + span s. One that is held has no span. */
+typedef struct {
+    double base, span;
+} UnitValue;
+
+static inline UnitValue unit_value(const Model *model, const int8_t *clamp, size_t unit)
+{
+    double off = coding_off(model->coding);
+    return clamp && clamp[unit] ? (UnitValue){clamp[unit] > 0 ? 1 : off, 0} : (UnitValue){off, 1 - off};
+}
+
 /* The caller frees the syntax, even on failure. */
-bool syntax_parse(Syntax *syntax, const Model *model, const char *text, Error *error);
+bool syntax_parse(Syntax *syntax, const Model *model, const int8_t *clamp, const char *text, Error *error);
 void syntax_free(Syntax *syntax);
 /* The place of a byte as people count it: in characters, from 1. */
 size_t text_position(const char *text, size_t offset);
@@ -95,6 +106,8 @@ typedef struct {
 void expression_run(const Cost *cost, size_t first, size_t end, const Counts *counts, double *values);
 /* A bound on the highest value of such operations less the lowest; 0 where none is found. */
 double expression_span(const Cost *cost, size_t first, size_t end);
+/* Whether that bound leaves the whole expression only one value. Sets its lowest, or -INFINITY. */
+bool expression_is_fixed(const Cost *cost, double *value);
 bool set_has(IndexList set, uint32_t unit);
 
 /* Refuses a cost that is constant, or is not always a number of a usable size. */

@@ -18,7 +18,9 @@
 
 typedef struct {
     const char *text, *next;
+    const Model *model;
     const Names *names;
+    const int8_t *clamp;
     Syntax *syntax;
     size_t nesting, matches;
     Error *error;
@@ -178,7 +180,7 @@ static bool unknown_unit(Parser *parser, const char *at, const char *name)
 }
 
 /* Adds a set of this size, whose members the caller fills in. */
-static uint32_t *push_units(Parser *parser, const char *at, size_t count, bool mean)
+static uint32_t *push_units(Parser *parser, const char *at, size_t count, double divisor)
 {
     Syntax *syntax = parser->syntax;
     uint32_t *members = calloc(count + 1, sizeof *members);
@@ -186,8 +188,7 @@ static uint32_t *push_units(Parser *parser, const char *at, size_t count, bool m
         (void)fail_memory(parser->error);
         return NULL;
     }
-    push(parser, at,
-         (Operation){.op = OP_UNITS, .set = (uint32_t)syntax->set_count, .number = mean ? (double)count : 1});
+    push(parser, at, (Operation){.op = OP_UNITS, .set = (uint32_t)syntax->set_count, .number = divisor});
     syntax->sets[syntax->set_count++] = (IndexList){count, members};
     return members;
 }
@@ -199,7 +200,10 @@ static bool push_unit(Parser *parser, const char *at, const char *name)
         return refuse(parser, at, "no unit is named '%s'; a pattern goes inside sum() or mean()", name);
     if (unit < 0)
         return unknown_unit(parser, at, name);
-    uint32_t *members = push_units(parser, at, 1, false);
+    UnitValue value = unit_value(parser->model, parser->clamp, (size_t)unit);
+    if (!value.span)
+        return push_number(parser, at, value.base);
+    uint32_t *members = push_units(parser, at, 1, 1);
     if (members)
         *members = (uint32_t)unit;
     return members;
@@ -251,23 +255,40 @@ static bool choose_units(Parser *parser, const char *at, const char *word, bool 
     return expect_closing(parser);
 }
 
-static bool parse_aggregate(Parser *parser, const char *at, const char *word)
+/* The free units among those chosen, plus a number for the held ones. */
+static bool push_aggregate(Parser *parser, const char *at, bool *chosen, bool mean)
 {
-    size_t units = parser->names->count, count = 0;
-    bool *chosen = calloc(units, sizeof *chosen);
-    uint32_t *members = NULL;
-    if (!chosen)
-        return fail_memory(parser->error);
-    if (charge_for_scan(parser) && choose_units(parser, at, word, chosen)) {
-        for (size_t unit = 0; unit < units; unit++)
-            count += chosen[unit];
-        members = push_units(parser, at, count, !strcmp(word, "mean"));
+    size_t units = parser->names->count, all = 0, count = 0;
+    double held = 0;
+    for (size_t unit = 0; unit < units; unit++) {
+        if (!chosen[unit])
+            continue;
+        UnitValue value = unit_value(parser->model, parser->clamp, unit);
+        chosen[unit] = value.span != 0;
+        held += value.span ? 0 : value.base;
+        count += chosen[unit];
+        all++;
     }
+    double divisor = mean ? (double)all : 1;
+    if (!count)
+        return push_number(parser, at, held / divisor);
+    uint32_t *members = push_units(parser, at, count, divisor);
     for (size_t unit = 0, filled = 0; members && unit < units; unit++)
         if (chosen[unit])
             members[filled++] = (uint32_t)unit;
+    return members &&
+           (!held || (push_number(parser, at, held / divisor) && push_operator(parser, at, OP_ADD)));
+}
+
+static bool parse_aggregate(Parser *parser, const char *at, const char *word)
+{
+    bool *chosen = calloc(parser->names->count, sizeof *chosen);
+    if (!chosen)
+        return fail_memory(parser->error);
+    bool parsed = charge_for_scan(parser) && choose_units(parser, at, word, chosen) &&
+                  push_aggregate(parser, at, chosen, !strcmp(word, "mean"));
     free(chosen);
-    return members;
+    return parsed;
 }
 
 static bool parse_comparison(Parser *parser);
@@ -366,7 +387,7 @@ static bool parse_comparison(Parser *parser)
            refuse(parser, at, "comparisons do not chain; write (a < b) * (b < c)");
 }
 
-bool syntax_parse(Syntax *syntax, const Model *model, const char *text, Error *error)
+bool syntax_parse(Syntax *syntax, const Model *model, const int8_t *clamp, const char *text, Error *error)
 {
     size_t bytes = strnlen(text, COST_MAX_BYTES + 1);
     *syntax = (Syntax){0};
@@ -378,7 +399,13 @@ bool syntax_parse(Syntax *syntax, const Model *model, const char *text, Error *e
     syntax->sets = calloc(bytes + 1, sizeof *syntax->sets);
     if (!syntax->operations || !syntax->sets)
         return fail_memory(error);
-    Parser parser = {.text = text, .next = text, .names = &model->names, .syntax = syntax, .error = error};
+    Parser parser = {.text = text,
+                     .next = text,
+                     .model = model,
+                     .names = &model->names,
+                     .clamp = clamp,
+                     .syntax = syntax,
+                     .error = error};
     return parse_comparison(&parser) && (!*skip_spaces(&parser) || unexpected(&parser, "an operator"));
 }
 

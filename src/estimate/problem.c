@@ -57,7 +57,7 @@ bool problem_open(Problem *problem, const Bundle *model, const char *clamp, Erro
 
 bool problem_set_cost(Problem *problem, const char *text, const Bundle *arrays, Error *error)
 {
-    return cost_open(&problem->cost, &problem->model, text, arrays, error) &&
+    return cost_open(&problem->cost, &problem->model, problem->network.clamp, text, arrays, error) &&
            cost_table_open(&problem->table, &problem->cost, error);
 }
 

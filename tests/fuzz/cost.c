@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     model.coding = *data & 1 ? CODING_PM1 : CODING_01;
     char *text = strndup((const char *)data + 1, size - 1);
     Cost cost;
-    if (cost_open(&cost, &model, text, NULL, &error)) {
+    if (cost_open(&cost, &model, NULL, text, NULL, &error)) {
         cost_value(&cost, (uint8_t[UNITS]){0});
         cost_value(&cost, (uint8_t[UNITS]){1, 0, 0, 1, 1});
         cost_close(&cost);

@@ -49,7 +49,7 @@ static void solve_block(const Assembly *assembly, size_t block, const Place *pla
     Cost cost;
     ExactAnswer *answer = &assembly->answers[block];
     bare_model_open(&bare, part->network.units, names, assembly->form.coding);
-    require(cost_open(&cost, &bare.model, part->cost, NULL, &error));
+    require(cost_open(&cost, &bare.model, NULL, part->cost, NULL, &error));
     require(exact_solve(&part->network, &cost, &(Team){.calls = &TEAM_OF_ONE}, answer, &error) == ROUND_DONE);
     require(!answer->doubt || answer->error < 1e-9 || fail(&error, ERROR_FAILED, "%s", answer->doubt));
     cost_close(&cost);

@@ -42,6 +42,7 @@ Test(refusals, bad_jobs)
     little_refuses("grad pair --cost 'a + bb'", "5");
     little_refuses("grad pair --cost @missing.npz", "missing.npz");
     little_refuses("grad pair --cost sum --clamp c=on", "'c'");
+    little_refuses("grad pair --cost a --clamp a=on", "constant");
     little_refuses("grad pair --cost sum --error -1", "error");
     little_refuses("grad pair --cost sum --out no/such/folder.csv", "no/such");
     little_refuses("grad pair --cost sum --out g.csv --detach", "job wait");

@@ -29,7 +29,8 @@ static Cost open_cost(Coding coding, const char *text)
 {
     Cost cost;
     Error error;
-    cr_assert(cost_open(&cost, &models[coding].model, text, NULL, &error), "%s: %s", text, error.message);
+    cr_assert(cost_open(&cost, &models[coding].model, NULL, text, NULL, &error), "%s: %s", text,
+              error.message);
     return cost;
 }
 
@@ -132,7 +133,7 @@ Test(cost, arrays_mean_the_same_in_both_codings)
     }
     Cost cost;
     for (Coding coding = CODING_01; coding <= CODING_PM1; coding++) {
-        cr_assert(cost_open(&cost, &models[coding].model, NULL, &arrays, &error));
+        cr_assert(cost_open(&cost, &models[coding].model, NULL, NULL, &arrays, &error));
         for (size_t state = 0; state < 1 << UNITS; state += 7) {
             uint8_t on[UNITS];
             double x[UNITS], value = 0;
@@ -144,10 +145,58 @@ Test(cost, arrays_mean_the_same_in_both_codings)
         cost_close(&cost);
     }
     q[3] = NAN;
-    cr_assert(!cost_open(&cost, &models[0].model, NULL, &arrays, &error) && strstr(error.message, "NaN"));
+    cr_assert(!cost_open(&cost, &models[0].model, NULL, NULL, &arrays, &error) &&
+              strstr(error.message, "NaN"));
     bundle_add(&arrays, "cost_linear", ARRAY_F64, VECTOR(3), &error);
-    cr_assert(!cost_open(&cost, &models[0].model, NULL, &arrays, &error) &&
+    cr_assert(!cost_open(&cost, &models[0].model, NULL, NULL, &arrays, &error) &&
               strstr(error.message, "3 values"));
+    bundle_free(&arrays);
+}
+
+/* Holds dep off and int on. Returns whether the rest of the cost is linear. */
+static bool expect_same_when_held(Coding coding, const char *text, const Bundle *arrays)
+{
+    static const int8_t CLAMP[UNITS] = {-1, 1};
+    Cost whole, held;
+    Error error;
+    cr_assert(cost_open(&whole, &models[coding].model, NULL, text, arrays, &error) &&
+                  cost_open(&held, &models[coding].model, CLAMP, text, arrays, &error),
+              "%s: %s", text, error.message);
+    for (size_t state = 2; state < 1 << UNITS; state += 4) {
+        uint8_t on[UNITS];
+        unpack(state, coding, on, (double[UNITS]){0});
+        cr_assert_float_eq(cost_value(&held, on), cost_value(&whole, on), 1e-9, "%s in state %zu", text,
+                           state);
+    }
+    cr_expect(!held.linear[0] && !held.linear[1], "%s", text);
+    bool linear = !held.expression && !held.quadratic;
+    cost_close(&whole);
+    cost_close(&held);
+    return linear;
+}
+
+Test(cost, a_clamped_unit_counts_as_a_number)
+{
+    const char *linear[] = {"sum",
+                            "mean + dep*sum",
+                            "int*sum + mean(dep, int)",
+                            "sum + dep*sum*mean",
+                            "sum + sum*mean*dep",
+                            "sum + max(int, mean)",
+                            "mean + (sum == 10)"};
+    for (size_t i = 0; i < sizeof linear / sizeof *linear; i++) {
+        cr_expect(expect_same_when_held(CODING_01, linear[i], NULL), "%s", linear[i]);
+        expect_same_when_held(CODING_PM1, linear[i], NULL);
+    }
+    Bundle arrays = {0};
+    double *a = bundle_add(&arrays, "cost_linear", ARRAY_F64, VECTOR(UNITS), &(Error){0});
+    double *q = bundle_add(&arrays, "cost_quadratic", ARRAY_F64, MATRIX(UNITS, UNITS), &(Error){0});
+    for (size_t i = 0; i < (size_t)UNITS * UNITS; i++)
+        a[i % UNITS] = q[i] = sin((double)i);
+    for (Coding coding = CODING_01; coding <= CODING_PM1; coding++) {
+        expect_same_when_held(coding, "(mean >= 0.3) + (sum - dep)^2 + (mean == 0.2)", NULL);
+        expect_same_when_held(coding, NULL, &arrays);
+    }
     bundle_free(&arrays);
 }
 
@@ -155,8 +204,8 @@ static void expect_refusal(const Model *model, const char *text, const char *wor
 {
     Cost cost;
     Error error = {0};
-    cr_expect(!cost_open(&cost, model, text, NULL, &error) && strstr(error.message, words), "%.60s: %s", text,
-              error.message);
+    cr_expect(!cost_open(&cost, model, NULL, text, NULL, &error) && strstr(error.message, words), "%.60s: %s",
+              text, error.message);
     cost_close(&cost);
 }
 
@@ -238,7 +287,7 @@ Test(cost, random_text_is_refused_or_finite)
             end = stpcpy(end, pieces[(size_t)(test_uniform(&seed) * 17)]);
         Cost cost;
         Error error;
-        if (!cost_open(&cost, &models[trial % 2].model, text, NULL, &error))
+        if (!cost_open(&cost, &models[trial % 2].model, NULL, text, NULL, &error))
             continue;
         uint8_t on[UNITS];
         double x[UNITS];

@@ -21,7 +21,7 @@ static Cost cost_of(size_t units, const char *text)
     Cost cost;
     Error error;
     bare_model_open(&bare, units, NULL, CODING_01);
-    cr_assert(cost_open(&cost, &bare.model, text, NULL, &error), "%s", error.message);
+    cr_assert(cost_open(&cost, &bare.model, NULL, text, NULL, &error), "%s", error.message);
     bare_model_close(&bare);
     return cost;
 }

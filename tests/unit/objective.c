@@ -67,7 +67,7 @@ static void check_cost(const char *text, const Bundle *arrays, size_t terms, siz
         Error error;
         bare_model_open(&bare, UNITS, NULL, coding);
         cr_assert(network_open(&network, &bare.model, NULL, &error) &&
-                      cost_open(&cost, &bare.model, text, arrays, &error) &&
+                      cost_open(&cost, &bare.model, NULL, text, arrays, &error) &&
                       cost_table_open(&table, &cost, &error),
                   "%s", error.message);
         cr_expect(table.terms.count == terms && table.terms.pair_count == pairs, "%s",
@@ -142,7 +142,7 @@ Test(objective, a_term_knows_its_steepest_flip)
         Cost cost;
         Terms terms;
         bare_model_open(&bare, CASES[i].units, NULL, CODING_01);
-        cr_assert(cost_open(&cost, &bare.model, CASES[i].text, NULL, &(Error){0}) &&
+        cr_assert(cost_open(&cost, &bare.model, NULL, CASES[i].text, NULL, &(Error){0}) &&
                   terms_open(&terms, &cost, &(Error){0}));
         const Term *term = terms.terms;
         cr_expect_float_eq(term_steepest(&terms, term, term->parts[term->part_count - 1]), CASES[i].steepest,
