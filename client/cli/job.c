@@ -112,6 +112,13 @@ static bool take_cost_file(Submission *submission, Error *error)
     return taken;
 }
 
+bool job_check_out_kind(const Invocation *call, const char *kind, Error *error)
+{
+    const char *path = option_text(call, "out");
+    return !path || !has_ending(path, ".mtx") || !strcmp(kind, GRAD.name) ||
+           fail(error, ERROR_INPUT, "%s: only a gradient is written as .mtx; use .npz or .csv", path);
+}
+
 bool job_check_out(const Invocation *call, Error *error)
 {
     const char *path = option_text(call, "out");
@@ -120,8 +127,6 @@ bool job_check_out(const Invocation *call, Error *error)
             error, ERROR_INPUT,
             "--detach returns before there is a result; write it later with 'little job wait ID --out %s'",
             path);
-    if (path && has_ending(path, ".mtx") && call->command->run == job_command && call->command != &GRAD)
-        return fail(error, ERROR_INPUT, "%s: only a gradient is written as .mtx; use .npz or .csv", path);
     return !path || result_check_path(path, error);
 }
 
@@ -132,6 +137,7 @@ static bool build_submission(Invocation *call, Submission *submission, Error *er
            submission_set_text(submission, "kind", command->name, error) &&
            submission_set_text(submission, "model", call->arguments[0], error) &&
            take_options(call, submission, error) && job_check_out(call, error) &&
+           job_check_out_kind(call, command->name, error) &&
            (!command->prepare || command->prepare(call, submission, error)) &&
            take_cost_file(submission, error);
 }

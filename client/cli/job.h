@@ -29,6 +29,8 @@ bool job_show_result(Invocation *call, int64_t job, Error *error);
 
 /* Refuses an --out that could not be written, before any work. */
 bool job_check_out(const Invocation *call, Error *error);
+/* Refuses one that this kind of job cannot write. */
+bool job_check_out_kind(const Invocation *call, const char *kind, Error *error);
 /* Holds Ctrl-C for job_follow, so that an early one cannot leave a new job running. A second one kills. */
 void job_catch_interrupt(void);
 /* A call that takes a job's id and returns the job. */

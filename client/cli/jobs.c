@@ -15,9 +15,16 @@ static const Option DETACH_OPTIONS[] = {
     {0},
 };
 
-static bool read_id(const Invocation *call, int64_t *id, Error *error)
+static bool read_id(Invocation *call, int64_t *id, Error *error)
 {
-    return parse_integer(call->arguments[0], "the job's id", id, error) && job_check_out(call, error);
+    if (!parse_integer(call->arguments[0], "the job's id", id, error) || !job_check_out(call, error))
+        return false;
+    if (!option_given(call, "out"))
+        return true;
+    Little__V1__Job *job = job_call(call, "GetJob", *id, error);
+    bool writable = job && job_check_out_kind(call, job->kind, error);
+    little_free(job);
+    return writable;
 }
 
 /* What `job show --json` prints after the call, or NULL. */

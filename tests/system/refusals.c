@@ -91,3 +91,12 @@ Test(refusals, cut_off_and_garbled_requests)
     }
     expect_no_harm();
 }
+
+Test(refusals, only_a_gradient_is_written_as_matrix_market)
+{
+    little_refuses("train pair --minimize b --save calm --out c.mtx", "only a gradient");
+    little_refuses("predict pair rows --out c.mtx", "only a gradient");
+    little_json("stats pair");
+    little_refuses("job rerun 1 --out c.mtx", "only a gradient");
+    cr_expect_eq(json_array_size(little_json("job list")), 1);
+}
