@@ -96,7 +96,7 @@ static json_t *heat_map(Request *request, const Gradient *gradient, Error *error
         size_t source = model_source(values, edge), target = model_target(values, edge);
         double value = values->weights[edge], standard_error = gradient->weight_errors[edge];
         paint(&map, target, source, value, standard_error);
-        if (values->undirected && values->dense && source > target)
+        if (model_is_second_copy(values, edge))
             continue;
         if (values->undirected)
             paint(&map, source, target, value, standard_error);
@@ -177,7 +177,7 @@ static void rank(Ranking *ranking)
         size_t source = ranking->biases ? index : model_source(shape, index),
                target = ranking->biases ? index : model_target(shape, index);
         if (!(ranking->units[source].matches || ranking->units[target].matches) ||
-            (shape->dense && shape->undirected && source > target) ||
+            (!ranking->biases && model_is_second_copy(shape, index)) ||
             (ranking->only_existing && ranking->parameters && ranking->parameters[index] == 0))
             continue;
         ranking->matching++;

@@ -1,7 +1,5 @@
 #include "src/formats/draft.h"
 
-#include <stdio.h>
-
 bool check_square(size_t rows, size_t columns, bool dense, Error *error)
 {
     size_t limit = dense ? MODEL_MAX_DENSE_UNITS : MODEL_MAX_UNITS;
@@ -10,16 +8,6 @@ bool check_square(size_t rows, size_t columns, bool dense, Error *error)
                     columns);
     return rows <= limit || fail(error, ERROR_LIMIT, "%zu units are over the limit of %zu for a %s model",
                                  rows, limit, dense ? "dense" : "sparse");
-}
-
-bool draft_number_units(Draft *draft, size_t first, Error *error)
-{
-    Buffer names = {0};
-    if (!buffer_reserve(&names, draft->units * sizeof "x16777216", error))
-        return false;
-    for (size_t unit = 0; unit < draft->units; unit++)
-        names.size += (size_t)sprintf(names.data + names.size, "x%zu", first + unit) + 1;
-    return buffer_give(&names, draft->model, "names", ARRAY_TEXT, VECTOR(draft->units), error);
 }
 
 bool draft_set_coding(Draft *draft, const char *coding, Error *error)

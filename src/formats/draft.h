@@ -45,8 +45,6 @@ char *units_path(const char *model_path);
 
 /* Refuses a shape that no model can have. */
 bool check_square(size_t rows, size_t columns, bool dense, Error *error);
-/* x0, x1, ... or from another first number. */
-bool draft_number_units(Draft *draft, size_t first, Error *error);
 bool draft_set_coding(Draft *draft, const char *coding, Error *error);
 bool draft_set_beta(Draft *draft, double beta, Error *error);
 bool draft_set_undirected(Draft *draft, bool undirected, Error *error);

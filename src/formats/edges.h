@@ -51,6 +51,5 @@ bool edges_merge(Bundle *model, size_t units, bool either_way, Repeats *repeats,
 /* Whether an edge list of the model has this weight. Of a dense one it has no zeros, and each pair once. */
 static inline bool is_listed(const Model *model, size_t edge)
 {
-    return !model->dense || (model->weights[edge] != 0 &&
-                             !(model->undirected && model_source(model, edge) > model_target(model, edge)));
+    return !model->dense || (model->weights[edge] != 0 && !model_is_second_copy(model, edge));
 }

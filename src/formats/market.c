@@ -147,7 +147,7 @@ static bool add_units(Market *market, Draft *draft, Error *error)
 {
     size_t count = market->bias.size / sizeof(double);
     if (!count)
-        return draft_number_units(draft, 1, error);
+        return names_add_numbered(draft->model, 1, draft->units, error);
     if (count != draft->units)
         return fail(error, ERROR_INPUT, "its comments name %zu units, but the matrix has %zu", count,
                     draft->units);

@@ -29,7 +29,8 @@ static bool read_file(const char *path, Draft *draft, bool *is_table, Error *err
                     : file.is_table ? read_matrix_market(&file, draft, error)
                                     : read_model_archive(&file.archive, draft, error));
     file_close(&file);
-    return read && (bundle_find(draft->model, "names") || draft_number_units(draft, 0, error));
+    return read &&
+           (bundle_find(draft->model, "names") || names_add_numbered(draft->model, 0, draft->units, error));
 }
 
 static bool sum_repeats(Draft *draft, Error *error)

@@ -71,18 +71,13 @@ static void put_parameter(FILE *file, const char *kind, const char *source, cons
     putc('\n', file);
 }
 
-static bool is_parameter(const Model *values, size_t edge)
-{
-    return !(values->dense && values->undirected && model_source(values, edge) > model_target(values, edge));
-}
-
 static void write_parameters(FILE *file, const Gradient *gradient)
 {
     const Model *values = &gradient->values;
     const char **name = values->names.text;
     fputs("parameter,source,target,value,stderr\n", file);
     for (size_t edge = 0; edge < values->edges; edge++)
-        if (is_parameter(values, edge))
+        if (!model_is_second_copy(values, edge))
             put_parameter(file, "weight", name[model_source(values, edge)], name[model_target(values, edge)],
                           values->weights[edge], gradient->weight_errors[edge]);
     for (size_t unit = 0; unit < values->units; unit++)

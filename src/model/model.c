@@ -1,8 +1,6 @@
 #include "src/model/model.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Far past where a unit is certain, and far short of where sums of floats overflow. */
@@ -45,23 +43,13 @@ static bool count_units(const Bundle *bundle, size_t *units, Error *error)
     return *units || fail(error, ERROR_INPUT, "the model has no units");
 }
 
-static bool add_numbered_names(Bundle *bundle, size_t units, Error *error)
-{
-    Array names = {"names", ARRAY_TEXT, VECTOR(units), 0, malloc(units * sizeof "x16777216")};
-    if (!names.data)
-        return fail_memory(error);
-    for (size_t unit = 0; unit < units; unit++)
-        names.bytes += (size_t)sprintf((char *)names.data + names.bytes, "x%zu", unit) + 1;
-    return bundle_adopt(bundle, names, error);
-}
-
 bool model_complete(Bundle *bundle, Error *error)
 {
     size_t units = 0;
     Model model;
     if (!count_units(bundle, &units, error) ||
         !(bundle_find(bundle, "bias") || bundle_add(bundle, "bias", ARRAY_F64, VECTOR(units), error)) ||
-        !(bundle_find(bundle, "names") || add_numbered_names(bundle, units, error)) ||
+        !(bundle_find(bundle, "names") || names_add_numbered(bundle, 0, units, error)) ||
         !(bundle_find(bundle, "coding") ||
           bundle_add_texts(bundle, "coding", SCALAR, (const char *[]){"01"}, error)) ||
         !(bundle_find(bundle, "beta") ||

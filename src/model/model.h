@@ -48,6 +48,12 @@ static inline size_t model_target(const Model *model, size_t edge)
     return model->dense ? edge / model->units : (size_t)model->target[edge];
 }
 
+/* A matrix lists each pair of an undirected model twice. */
+static inline bool model_is_second_copy(const Model *model, size_t edge)
+{
+    return model->dense && model->undirected && model_source(model, edge) > model_target(model, edge);
+}
+
 /* The value of a unit that is off; one that is on is 1. */
 static inline double coding_off(Coding coding)
 {

@@ -1,6 +1,7 @@
 #include "src/model/names.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,6 +44,16 @@ void names_close(Names *names)
     free(names->text);
     free(names->sorted);
     *names = (Names){0};
+}
+
+bool names_add_numbered(Bundle *bundle, size_t first, size_t count, Error *error)
+{
+    Array names = {"names", ARRAY_TEXT, VECTOR(count), 0, malloc(count * sizeof "x16777216" + 1)};
+    if (!names.data)
+        return fail_memory(error);
+    for (size_t unit = 0; unit < count; unit++)
+        names.bytes += (size_t)sprintf((char *)names.data + names.bytes, "x%zu", first + unit) + 1;
+    return bundle_adopt(bundle, names, error);
 }
 
 ptrdiff_t names_find(const Names *names, const char *name)

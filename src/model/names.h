@@ -14,6 +14,8 @@ typedef struct {
 /* Refuses names that are empty, too long or repeated. */
 bool names_open(Names *names, const Array *texts, Error *error);
 void names_close(Names *names);
+/* Adds the array `names`: x0, x1, ... or from another first number. */
+bool names_add_numbered(Bundle *bundle, size_t first, size_t count, Error *error);
 /* The unit's number, or -1. */
 ptrdiff_t names_find(const Names *names, const char *name);
 /* The name fewest edits away, for "did you mean". */

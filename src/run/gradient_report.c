@@ -6,10 +6,8 @@
 static json_t *top_edges(const Gradient *gradient, const Model *model)
 {
     Ranking top = {0};
-    bool listed_twice = model->dense && model->undirected;
     for (size_t edge = 0; gradient->whole && edge < model->edges; edge++)
-        if (model->weights[edge] != 0 &&
-            !(listed_twice && model_source(model, edge) > model_target(model, edge)))
+        if (model->weights[edge] != 0 && !model_is_second_copy(model, edge))
             ranking_add(&top, gradient->values, edge);
     json_t *rows = json_array();
     for (const size_t *edge = top.parameter; edge < top.parameter + top.count; edge++)

@@ -1,5 +1,7 @@
 #include "src/train/parameters.h"
 
+#include "src/run/ranking.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -137,42 +139,18 @@ double parameters_complete_gradient(Parameters *parameters, double penalty)
     return sqrt(squares);
 }
 
-/* A matrix lists each pair of an undirected model twice. */
-static bool is_second_copy(const Model *model, size_t edge)
-{
-    return model->dense && model->undirected && model_source(model, edge) > model_target(model, edge);
-}
-
 double parameters_squared_distance(const Parameters *parameters)
 {
     const Model *start = parameters->start;
     double sum = 0;
     for (size_t edge = 0; edge < start->edges; edge++)
-        sum += is_second_copy(start, edge) ? 0 : pow(parameters->weights[edge] - start->weights[edge], 2);
+        sum +=
+            model_is_second_copy(start, edge) ? 0 : pow(parameters->weights[edge] - start->weights[edge], 2);
     for (size_t unit = 0; unit < start->units; unit++)
         sum += pow(parameters->bias[unit] - start->bias[unit], 2);
     for (size_t i = parameters->parts[PART_INPUT].first; i < parameters->count; i++)
         sum += pow(parameters->values[i] - parameters->anchor[i], 2);
     return sum;
-}
-
-enum { MOST_MOVED = 10 };
-
-typedef struct {
-    size_t count, index[MOST_MOVED + 1];
-    double size[MOST_MOVED + 1];
-} Ranking;
-
-static void rank(Ranking *ranking, size_t index, double change)
-{
-    size_t place = ranking->count;
-    for (; place && ranking->size[place - 1] < fabs(change); place--) {
-        ranking->index[place] = ranking->index[place - 1];
-        ranking->size[place] = ranking->size[place - 1];
-    }
-    ranking->index[place] = index;
-    ranking->size[place] = fabs(change);
-    ranking->count += change != 0 && ranking->count < MOST_MOVED;
 }
 
 void parameters_report(const Parameters *parameters, json_t *summary)
@@ -181,16 +159,17 @@ void parameters_report(const Parameters *parameters, json_t *summary)
     const char **names = start->names.text;
     Ranking edges = {0}, units = {0};
     for (size_t edge = 0; edge < start->edges; edge++)
-        if (!is_second_copy(start, edge))
-            rank(&edges, edge, parameters->weights[edge] - start->weights[edge]);
+        if (parameters->weights[edge] != start->weights[edge] && !model_is_second_copy(start, edge))
+            ranking_add_value(&edges, edge, parameters->weights[edge] - start->weights[edge]);
     for (size_t unit = 0; unit < start->units; unit++)
-        rank(&units, unit, parameters->bias[unit] - start->bias[unit]);
+        if (parameters->bias[unit] != start->bias[unit])
+            ranking_add_value(&units, unit, parameters->bias[unit] - start->bias[unit]);
     json_t *moved = json_array(), *moved_units = json_array();
-    for (const size_t *edge = edges.index; edge < edges.index + edges.count; edge++)
+    for (const size_t *edge = edges.parameter; edge < edges.parameter + edges.count; edge++)
         json_array_append_new(moved, json_pack("{ss ss sf sf}", "source", names[model_source(start, *edge)],
                                                "target", names[model_target(start, *edge)], "from",
                                                start->weights[*edge], "to", parameters->weights[*edge]));
-    for (const size_t *unit = units.index; unit < units.index + units.count; unit++)
+    for (const size_t *unit = units.parameter; unit < units.parameter + units.count; unit++)
         json_array_append_new(moved_units, json_pack("{ss sf sf}", "unit", names[*unit], "from",
                                                      start->bias[*unit], "to", parameters->bias[*unit]));
     json_object_set_new(summary, "moved", moved);
