@@ -89,25 +89,23 @@ static int table_decimals(const json_t *rows, size_t count, bool exact)
     return decimals >= 0 && decimals <= 9 ? (int)decimals : -1;
 }
 
-static void name_connection(Table *table, const json_t *row)
+static void name_row(Table *table, const json_t *row, const char *link)
 {
-    table_cell(table, "%s → %s", text_at(row, "source"), text_at(row, "target"));
+    if (json_object_get(row, "unit")) {
+        table_cell(table, "%s", text_at(row, "unit"));
+        return;
+    }
+    table_cell(table, "%s %s %s", text_at(row, "source"), link, text_at(row, "target"));
     table_cell(table, "%.4g", number_at(row, "weight"));
-}
-
-static void name_unit(Table *table, const json_t *row)
-{
-    table_cell(table, "%s", text_at(row, "unit"));
 }
 
 typedef struct {
     const char *key, *headings;
     size_t most_rows;
-    void (*name_row)(Table *table, const json_t *row);
 } Ranking;
 
-static const Ranking CONNECTIONS = {"top", "connection|>weight", 15, name_connection};
-static const Ranking BIASES = {"top_units", "bias of", 5, name_unit};
+static const Ranking CONNECTIONS = {"top", "connection|>weight", 15};
+static const Ranking BIASES = {"top_units", "bias of", 5};
 
 /* Returns whether it marked a gradient that could as well be 0. */
 static bool print_ranking(const Ranking *ranking, const json_t *summary, bool exact)
@@ -126,7 +124,7 @@ static bool print_ranking(const Ranking *ranking, const json_t *summary, bool ex
     for (size_t i = 0; i < count; i++) {
         const json_t *row = json_array_get(rows, i);
         double value = number_at(row, "value"), standard_error = number_at(row, "stderr");
-        ranking->name_row(&table, row);
+        name_row(&table, row, link_text(summary));
         table_cell(&table, decimals < 0 ? "%+.*e" : "%+.*f", decimals < 0 ? 3 : decimals, value);
         if (exact)
             continue;

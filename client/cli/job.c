@@ -318,6 +318,11 @@ void job_print_footer(const json_t *summary)
         duration_text(number_at(summary, "seconds")).text, sampling);
 }
 
+const char *link_text(const json_t *summary)
+{
+    return json_is_true(json_object_get(summary, "undirected")) ? "–" : "→";
+}
+
 ShortText wanted_text(const json_t *summary)
 {
     ShortText shown;

@@ -40,5 +40,7 @@ json_t *job_json(const Little__V1__Job *job);
 
 /* The last line of a result: the job, its model and what it took. */
 void job_print_footer(const json_t *summary);
+/* What stands between a source and its target: an arrow, or a dash when the summary is `undirected`. */
+const char *link_text(const json_t *summary);
 /* "an error of 2%", from a summary's wanted_error and wanted_absolute_error. */
 ShortText wanted_text(const json_t *summary);

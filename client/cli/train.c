@@ -93,15 +93,17 @@ static void print_objective(const json_t *summary)
         say("Accuracy on the test data: %.2f%%.", 100 * number_at(summary, "test_accuracy"));
 }
 
-static void print_moves(const json_t *moves, const char *headings)
+static void print_moves(const json_t *summary, const char *key, const char *headings)
 {
+    const json_t *moves = json_object_get(summary, key);
     Table table = {.headings = headings};
     for (size_t i = 0; i < json_array_size(moves) && i < SHOWN_MOVES; i++) {
         const json_t *move = json_array_get(moves, i);
         if (json_object_get(move, "unit"))
             table_cell(&table, "%s", text_at(move, "unit"));
         else
-            table_cell(&table, "%s → %s", text_at(move, "source"), text_at(move, "target"));
+            table_cell(&table, "%s %s %s", text_at(move, "source"), link_text(summary),
+                       text_at(move, "target"));
         table_cell(&table, "%.4g", number_at(move, "from"));
         table_cell(&table, "%.4g", number_at(move, "to"));
         table_cell(&table, "%+.3g", number_at(move, "to") - number_at(move, "from"));
@@ -117,8 +119,8 @@ static void print(const LittleResult *result)
     const json_t *summary = result->summary;
     print_objective(summary);
     if (strcmp(text_at(summary, "task"), "classify") != 0) {
-        print_moves(json_object_get(summary, "moved"), "weight that moved most|>from|>to|>change");
-        print_moves(json_object_get(summary, "moved_units"), "bias that moved most|>from|>to|>change");
+        print_moves(summary, "moved", "weight that moved most|>from|>to|>change");
+        print_moves(summary, "moved_units", "bias that moved most|>from|>to|>change");
     }
     const char *estimator = text_at(summary, "estimator");
     putchar('\n');

@@ -66,14 +66,14 @@ bool gradient_report(const Gradient *gradient, const Model *model, const Bundle 
     if (!isfinite(gradient->cost.value) || !all_finite(gradient->values, model->edges + model->units))
         return fail(error, ERROR_FAILED,
                     "the cost is infinite, undefined or too large in a state that the network reaches");
-    json_t *fields =
-        json_pack("{s:s, s:b, s:o, s:o, s:o, s:f, s:I, s:I, s:I, s:o, s:o}", "estimator", gradient->estimator,
-                  "control_variate", gradient->control_variate, "cost", summary_estimate(gradient->cost),
-                  "relative_error", summary_number(gradient->relative_error), "absolute_error",
-                  summary_number(gradient->absolute_error), "seconds", gradient->earlier_seconds, "steps",
-                  (json_int_t)gradient->steps, "burn_in", (json_int_t)gradient->burn_in, "horizon",
-                  (json_int_t)gradient->horizon, "top", top_edges(gradient, model), "top_units",
-                  top_units(gradient, model));
+    json_t *fields = json_pack("{s:s, s:b, s:o, s:o, s:o, s:f, s:I, s:I, s:I, s:b, s:o, s:o}", "estimator",
+                               gradient->estimator, "control_variate", gradient->control_variate, "cost",
+                               summary_estimate(gradient->cost), "relative_error",
+                               summary_number(gradient->relative_error), "absolute_error",
+                               summary_number(gradient->absolute_error), "seconds", gradient->earlier_seconds,
+                               "steps", (json_int_t)gradient->steps, "burn_in", (json_int_t)gradient->burn_in,
+                               "horizon", (json_int_t)gradient->horizon, "undirected", model->undirected,
+                               "top", top_edges(gradient, model), "top_units", top_units(gradient, model));
     return summary_add(output, fields, error) && summary_doubt(output, gradient->reason, error) &&
            (!gradient->whole || add_arrays(gradient, model, model_arrays, &output->arrays, error));
 }

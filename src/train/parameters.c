@@ -172,6 +172,7 @@ void parameters_report(const Parameters *parameters, json_t *summary)
     for (const size_t *unit = units.parameter; unit < units.parameter + units.count; unit++)
         json_array_append_new(moved_units, json_pack("{ss sf sf}", "unit", names[*unit], "from",
                                                      start->bias[*unit], "to", parameters->bias[*unit]));
+    json_object_set_new(summary, "undirected", json_boolean(start->undirected));
     json_object_set_new(summary, "moved", moved);
     json_object_set_new(summary, "moved_units", moved_units);
 }

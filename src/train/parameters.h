@@ -45,7 +45,7 @@ void parameters_write_last(const Parameters *parameters);
 double parameters_complete_gradient(Parameters *parameters, double penalty);
 /* From the start. */
 double parameters_squared_distance(const Parameters *parameters);
-/* Adds `moved` and `moved_units`: the weights and biases that have changed most. */
+/* Adds `moved` and `moved_units`: the weights and biases that have changed most. And `undirected`. */
 void parameters_report(const Parameters *parameters, json_t *summary);
 
 double sum_of_squares(const float *values, size_t count);

@@ -120,3 +120,12 @@ Test(grad, grpcurl_needs_no_proto_file)
     cr_expect_float_eq(json_number_at(call.json, "cost.value"), 0.123373, 1e-6);
     cr_expect_eq(json_array_size(json_at(call.json, "weights")), 40);
 }
+
+Test(grad, an_undirected_pair_has_no_arrow)
+{
+    write_file("tie.csv", "source,target,weight\na,b,1\n");
+    little_json("model import tie tie.csv --undirected");
+    cr_expect(strstr(shell("little grad tie --cost b").out, "a – b"));
+    cr_expect(json_is_true(json_at(little_json("job result 1"), "undirected")));
+    cr_expect(strstr(shell("little train tie --minimize b --iterations 3 --save loose").out, "a – b"));
+}

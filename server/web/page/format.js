@@ -58,6 +58,9 @@ export function ago(seconds) {
   return minutes < 24 * 60 ? `${Math.floor(minutes / 60)} h ago` : date(seconds);
 }
 
+/** @type {(source: string | undefined, target: string, undirected: boolean) => string} */
+export const connection = (source, target, undirected) => `${source} ${undirected ? '–' : '→'} ${target}`;
+
 /** @param {string} text */
 export const capital = text => text.charAt(0).toUpperCase() + text.slice(1);
 

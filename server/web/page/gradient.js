@@ -18,9 +18,9 @@ function showLargest(root, summary, advice) {
   const rows = (summary.top || []).map((/** @type {any} */ row) =>
     ({...row, parameter: row.weight, clear: row.stderr !== null && Math.abs(row.value) > 1.96 * row.stderr}));
   if (!rows.length) return;
-  const largest = card('Largest gradients', [], table(gradientColumns(rows, false), rows));
+  const largest = card('Largest gradients', [], table(gradientColumns(rows, summary.undirected), rows));
   root.append(notice('', 'Only the largest entries are shown', prose(advice)),
-    el('div', 'columns', networkCard(rows, false), largest));
+    el('div', 'columns', networkCard(rows, summary.undirected), largest));
 }
 
 /** @type {(root: HTMLElement, signal: AbortSignal, summary: Record<string, any>, kept: boolean) => Promise<void>} */
@@ -33,7 +33,7 @@ export async function showGradient(root, signal, summary, kept) {
       await Promise.all([ask('heat-map', {job}, signal), ask('ranking', {job, existing: true}, signal)]);
     const first = existing.matching ? existing : await ask('ranking', {job}, signal);
     const network = networkCard(first.rows.slice(0, DRAWN_EDGES), first.undirected);
-    root.append(el('div', 'columns', heatMapCard(job, map, signal), network),
+    root.append(el('div', 'columns', heatMapCard(job, map, first.undirected, signal), network),
       rankingCard(job, first, first === existing, signal));
   } catch (error) {
     if (!(error instanceof Refusal) || error.status !== 503) throw error;

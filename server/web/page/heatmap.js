@@ -2,7 +2,7 @@
 import {divergingPainter} from './colours.js';
 import {ask, unpack} from './daemon.js';
 import {card, el, toggle, update} from './dom.js';
-import {known, measured, number, whole} from './format.js';
+import {connection, known, measured, number, whole} from './format.js';
 
 const NAMED_CELLS = 24, ZOOM = 8;
 /** @type {Record<string, number[]>} */
@@ -21,8 +21,8 @@ function axisNames(cells, direction) {
   return el('div', `names ${direction} ${all ? '' : 'ends'}`, ...names.map(name => el('span', {title: name}, name)));
 }
 
-/** @param {number} job @param {HeatMap} overview @param {AbortSignal} signal */
-export function heatMapCard(job, overview, signal) {
+/** @param {number} job @param {HeatMap} overview @param {boolean} undirected @param {AbortSignal} signal */
+export function heatMapCard(job, overview, undirected, signal) {
   const everything = {row: 0, column: 0, span: overview.units}, paint = divergingPainter();
   const canvas = el('canvas',
     {tabindex: 0, role: 'application', 'aria-label': 'Heat map. Arrow keys read a cell, and Enter zooms in.'});
@@ -67,7 +67,7 @@ export function heatMapCard(job, overview, signal) {
     Object.assign(cursor.style, {top, left, width: size, height: size});
     cursor.hidden = false;
     const [value, stderr] = cells.subarray(2 * pixel);
-    update(readout, `${cellName(map.sources[at[1]])} → ${cellName(map.targets[at[0]])}: `,
+    update(readout, `${connection(cellName(map.sources[at[1]]), cellName(map.targets[at[0]]), undirected)}: `,
       el('b', {}, known(value) ? measured({value, stderr}) : 'no edge'));
   }
 

@@ -1,6 +1,6 @@
 // The most sensitive edges, drawn between their units on a ring.
 import {card, el, empty, svg} from './dom.js';
-import {measured} from './format.js';
+import {connection, measured} from './format.js';
 
 const RADIUS = 178, NODE = 7, NAME_LETTERS = 11;
 
@@ -53,7 +53,7 @@ function drawEdge(edge, from, to, width, undirected) {
   const end = towards(to, second, NODE + 2 + head);
   const wings = [0.5, -0.5].map(turn => ({x: end.x + turn * (tip.y - end.y), y: end.y - turn * (tip.x - end.x)}));
   return svg('g', {class: edge.value < 0 ? 'negative' : 'positive', opacity: 0.8},
-    svg('title', {}, `${edge.source} ${undirected ? '–' : '→'} ${edge.target}: ${measured(edge)}`),
+    svg('title', {}, `${connection(edge.source, edge.target, undirected)}: ${measured(edge)}`),
     svg('path', {d: `M${path(start)}C${path(first, second, end)}`, fill: 'none', stroke: 'currentColor',
       'stroke-width': width, 'stroke-dasharray': !edge.clear && '5 4'}),
     !undirected && svg('path', {d: `M${path(tip, ...wings)}Z`, fill: 'currentColor'}));

@@ -1,7 +1,7 @@
 // A gradient's table. The daemon sorts and filters it, since it may have millions of rows.
 import {ask, oneAtATime} from './daemon.js';
 import {card, el, empty, searchBox, svg, table, toggle, update} from './dom.js';
-import {measured, number, whole} from './format.js';
+import {connection, measured, number, whole} from './format.js';
 
 const FIRST_ROWS = 25, MOST_ROWS = 1000;
 
@@ -32,7 +32,7 @@ export function gradientColumns(rows, undirected) {
   const biases = rows.some(row => !row.source);
   return [
     {order: 'name', title: biases ? 'Unit' : 'Connection', cell(row) {
-      const name = biases ? row.target : `${row.source} ${undirected ? '–' : '→'} ${row.target}`;
+      const name = biases ? row.target : connection(row.source, row.target, undirected);
       return el('span', {title: name}, name);
     }},
     {order: 'parameter', title: biases ? 'Bias' : 'Weight', cell: row => number(row.parameter),

@@ -3,7 +3,7 @@ import {DASHES, lineChart} from './charts.js';
 import {confusionCard, showPictures} from './classifier.js';
 import {ask, poll, Refusal, unpack} from './daemon.js';
 import {card, el, empty, svg, table, update} from './dom.js';
-import {compact, duration, known, measured, number, percent, whole} from './format.js';
+import {compact, connection, duration, known, measured, number, percent, whole} from './format.js';
 
 /** @type {(import('./charts.js').Design & {curve: string, raw?: boolean})[]} */
 const CHARTS = [
@@ -72,9 +72,9 @@ const swatch = style => svg('svg', {width: 24, height: 4},
   svg('path',
     {d: 'M0 2H24', stroke: `var(--run-${style})`, 'stroke-width': 2.5, 'stroke-dasharray': DASHES[style].join(' ')}));
 
-/** @param {string} title @param {any[]} moves */
-const movesCard = (title, moves = []) => moves.length > 0 && card(title, [], table([
-  {title: 'Name', cell: move => move.unit || `${move.source} → ${move.target}`},
+/** @param {string} title @param {any[]} moves @param {boolean} undirected */
+const movesCard = (title, moves = [], undirected = false) => moves.length > 0 && card(title, [], table([
+  {title: 'Name', cell: move => move.unit || connection(move.source, move.target, undirected)},
   {title: 'From', cell: move => number(move.from), style: 'number'},
   {title: 'To', cell: move => number(move.to), style: 'number'},
   {title: 'Change', cell: move => number(move.to - move.from, 3), style: 'number'},
@@ -173,7 +173,7 @@ export class Training {
         confusionCard(summary, `Confusion on the ${known(summary.test_accuracy) ? 'test' : 'training'} data`));
       if (saved) showPictures(this.results, this.signal, saved);
     } else if (summary) {
-      update(this.results, movesCard('Weights that moved most', summary.moved),
+      update(this.results, movesCard('Weights that moved most', summary.moved, summary.undirected),
         movesCard('Biases that moved most', summary.moved_units));
     }
   }
