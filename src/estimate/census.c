@@ -197,12 +197,17 @@ double entropy_production(const MomentLayout *layout, const void *vector,
 {
     const Model *model = layout->model;
     size_t n = model->units, delayed = moment_place(layout, PAIR_DELAYED);
-    double sum = 0;
+    double sum = 0, size = 0;
     for (size_t edge = 0; !model->undirected && edge < model->edges; edge++) {
         size_t source = model_source(model, edge), target = model_target(model, edge);
         size_t forward = layout->all_pairs ? target * n + source : edge;
         size_t backward = layout->all_pairs ? source * n + target : layout->pairs + edge;
-        sum += model->weights[edge] * (entry(vector, delayed + forward) - entry(vector, delayed + backward));
+        double term =
+            model->weights[edge] * (entry(vector, delayed + forward) - entry(vector, delayed + backward));
+        sum += term;
+        size += fabs(term);
     }
+    if (fabs(sum) < 1e-13 * size) /* the terms of symmetric weights cancel, but for rounding */
+        return 0;
     return network_gain(model) * (1 - coding_off(model->coding)) * sum;
 }

@@ -48,6 +48,14 @@ static json_t *first_units(const Statistics *statistics)
     return rows;
 }
 
+static bool has_reverse(const Ranking *top, const MomentLayout *layout, size_t source, size_t target)
+{
+    for (const size_t *pair = top->parameter; pair < top->parameter + top->count; pair++)
+        if (pair_source(layout, *pair) == target && pair_target(layout, *pair) == source)
+            return true;
+    return false;
+}
+
 /* Of two different units, and each pair once where the order does not matter. */
 static json_t *strongest_pairs(const Statistics *statistics, PairKind kind)
 {
@@ -57,8 +65,9 @@ static json_t *strongest_pairs(const Statistics *statistics, PairKind kind)
     Ranking top = {0};
     for (size_t pair = 0; pair < layout->pairs; pair++) {
         size_t source = pair_source(layout, pair), target = pair_target(layout, pair);
-        bool listed = kind == PAIR_TOGETHER && layout->all_pairs ? source < target : source != target;
-        if (listed && isfinite(statistics->values[first + pair]))
+        bool repeated = kind == PAIR_TOGETHER &&
+                        (layout->all_pairs ? source > target : has_reverse(&top, layout, source, target));
+        if (source != target && !repeated && isfinite(statistics->values[first + pair]))
             ranking_add(&top, statistics->values + first, pair);
     }
     json_t *rows = json_array();

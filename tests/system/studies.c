@@ -46,6 +46,25 @@ Test(studies, stats_of_a_pair_have_a_closed_form)
     cr_expect(shell("grep -qx 'mean,,a,1,0.\\?' stats.csv && grep -q '^delayed,a,b,' stats.csv").status == 0);
 }
 
+Test(studies, stats_of_symmetric_weights_list_a_pair_once_and_produce_no_entropy)
+{
+    shell("awk 'BEGIN { for (i = 0; i < 300; i++) for (j = 0; j < 300; j++) if (i != j && (i < 5 && j < 5 || "
+          "i + j == 299)) "
+          "print i, j, (i < 5 && j < 5) * sin(i + j) }' >edges.txt");
+    little_json("model import net edges.txt");
+    json_t *stats = little_json("stats net --seed 1 --error 0.5"),
+           *pairs = json_at(stats, "top_correlations");
+    cr_expect(!json_number_at(stats, "entropy_production.value") &&
+              !json_number_at(stats, "entropy_production.stderr"));
+    cr_assert_eq(json_array_size(pairs), 20);
+    for (size_t i = 0; i < 20; i++)
+        for (size_t j = 0; j < i; j++) {
+            const json_t *one = json_array_get(pairs, i), *other = json_array_get(pairs, j);
+            cr_expect(!json_equal(json_at(one, "source"), json_at(other, "target")) ||
+                      !json_equal(json_at(one, "target"), json_at(other, "source")));
+        }
+}
+
 Test(studies, stats_report_two_basins_unless_started_in_one)
 {
     little_json("model new magnet --units 32 --family ferromagnet --strength 3 --coding pm1");
