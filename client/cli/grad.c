@@ -143,9 +143,10 @@ static bool print_ranking(const Ranking *ranking, const json_t *summary, bool ex
 
 static void print_run(const json_t *summary, bool exact)
 {
-    const char *model = text_at(summary, "model");
+    const char *model = text_at(summary, "model"), *estimator = text_at(summary, "estimator");
     say("Job %.0f%s%s: %s, %s.", number_at(summary, "job"), *model ? " on " : "", model,
-        text_at(summary, "estimator"), duration_text(number_at(summary, "seconds")).text);
+        strcmp(estimator, "none") ? estimator : "ended before an estimator was chosen",
+        duration_text(number_at(summary, "seconds")).text);
     if (exact)
         return;
     double error = number_at(summary, "relative_error");

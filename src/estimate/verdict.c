@@ -174,8 +174,10 @@ void verdict_report(const Pilot *pilot, const Evidence *evidence, const Verdict 
         (Estimate){problem->along.largest * scalars->cells[SCALAR_DERIVATIVE], absolute_error(verdict)};
     gradient->absolute_error = absolute_error(verdict);
     gradient->relative_error = verdict_relative_error(verdict);
-    gradient->estimator =
-        evidence->trial ? evidence->trial->plan.estimator->name : METHOD_NAMES[pilot->settings->method];
+    Method asked = pilot->settings->method;
+    gradient->estimator = evidence->trial        ? evidence->trial->plan.estimator->name
+                          : asked == METHOD_AUTO ? "none"
+                                                 : METHOD_NAMES[asked];
     gradient->steps = pilot->ensemble.pool->steps;
     gradient->burn_in = pilot->mixing.burn_in;
     gradient->horizon = evidence->horizon;
