@@ -7,7 +7,7 @@
 enum { SUMMARY_BYTES = 32 << 10 }; /* room for all but the arrays */
 
 typedef struct {
-    bool streamed;
+    bool streamed, accepted;
     Claim claim;
     char model[sizeof((ItemKey *)0)->reference];
     JobOutput output;
@@ -37,7 +37,10 @@ static size_t gradient_bytes(const Bundle *model)
 static bool accept_job(void *context, const Inputs *inputs, Error *error)
 {
     Errand *errand = context;
-    size_t bytes = gradient_bytes(&inputs->model);
+    bool derivative_alone =
+        inputs->along.count && !strcmp(inputs_text(inputs, "directions") ?: "", "weights");
+    size_t bytes = derivative_alone ? 0 : gradient_bytes(&inputs->model);
+    errand->accepted = true;
     snprintf(errand->model, sizeof errand->model, "%s", inputs_text(inputs, "model") ?: "");
     return check_size(errand, bytes, error) && claim_more(&errand->claim, bytes, error);
 }
@@ -80,7 +83,7 @@ static bool run_errand(Api *api, Call *call, Inputs *inputs, Errand *errand, Err
         return false;
     }
     /* A second caller of one request id never saw the model's version, which the store has. */
-    if (errand->output.summary && !errand->claim.bytes)
+    if (errand->output.summary && !errand->accepted)
         job_output_free(&errand->output);
     if (!errand->output.summary && !load_result(api, call, id, errand, error))
         return false;

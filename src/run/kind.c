@@ -34,9 +34,7 @@ JobNeeds job_gradient_needs(const Problem *problem, const Settings *settings)
     if (gradient_is_summed(problem, settings))
         return (JobNeeds){exact_memory(model->units), 0, result};
     size_t slice = plan_memory_limit(network) / 2 + 2 * floats, tallies = 2 * parameters * sizeof(double);
-    size_t out_edges = model->dense && model->units > 1024 && settings->method == METHOD_AUTO
-                           ? 0
-                           : network->edges * sizeof(OutEdge);
+    size_t out_edges = network->edges * sizeof(OutEdge);
     size_t pairs =
         problem->cost.quadratic ? model->units * model->units * (sizeof(double) + sizeof(float)) : 0;
     size_t along = problem->along.values ? parameters * sizeof(double) + network_bytes(model) : 0;

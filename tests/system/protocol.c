@@ -184,3 +184,14 @@ Test(protocol, an_unsafe_listener_is_refused_before_it_opens)
                   start.err);
     }
 }
+
+Test(protocol, a_derivative_alone_fits_one_reply_whatever_the_model)
+{
+    little_json("model new wide --units 512");
+#define ALONG                                                                                                \
+    "'model': 'wide', 'cost': 'x1', 'seconds': 0.02, 'along': {'source': [0], 'target': [1], 'weights': "    \
+    "[1]}"
+    call_fails(GRPC_RESOURCE_EXHAUSTED, "StreamGradient", "EstimateGradient", "{" ALONG "}");
+    const json_t *reply = call_ok("EstimateGradient", "{" ALONG ", 'directions': 'weights'}");
+    cr_expect(json_object_get(reply, "derivative") && !json_array_size(json_object_get(reply, "weights")));
+}
