@@ -9,7 +9,8 @@ MPI_LIBS := $(shell pkg-config --libs ompi-c)
 $(BUILD)/server/mpi/worker/%: override CPPFLAGS += $(MPI_CFLAGS)
 
 $(BUILD)/little-mpi: $(call objects,server/mpi/worker) \
-                     $(addprefix $(BUILD)/server/,mpi/link.o jobs/crew.o jobs/cores.o common/threads.o common/machine.o) \
+                     $(addprefix $(BUILD)/server/,mpi/link.o jobs/crew.o jobs/cores.o \
+                       common/json.o common/threads.o common/machine.o) \
                      $(BUILD)/libwire.a $(BUILD)/liblittle.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) $(MPI_LIBS) -o $@
 

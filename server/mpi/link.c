@@ -1,6 +1,7 @@
 #include "server/mpi/link.h"
 
 #include "proto/wire/message.h"
+#include "server/common/json.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -58,8 +59,8 @@ bool link_send(Link *link, FrameKind kind, const void *data, size_t size, Error 
 
 bool link_send_json(Link *link, FrameKind kind, json_t *value, Error *error)
 {
-    char *text = json_dumps(value, JSON_COMPACT);
-    bool sent = text ? link_send(link, kind, text, strlen(text), error) : fail_memory(error);
+    char *text = json_to_text(value, error);
+    bool sent = text && link_send(link, kind, text, strlen(text), error);
     free(text);
     json_decref(value);
     return sent;

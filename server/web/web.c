@@ -1,5 +1,6 @@
 #include "server/web/web.h"
 
+#include "server/common/json.h"
 #include "server/web/access.h"
 #include "server/web/files.h"
 #include "server/web/views.h"
@@ -96,7 +97,7 @@ static enum MHD_Result reply_view(Web *web, Connection *connection, View *view, 
         pthread_mutex_unlock(&web->heavy);
     if (!answer)
         return refuse(connection, STATUSES[error.kind] ?: MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
-    char *text = json_dumps(answer, JSON_COMPACT);
+    char *text = json_to_text(answer, &error);
     json_decref(answer);
     return reply(connection, MHD_HTTP_OK, "application/json", text, text ? strlen(text) : 0,
                  MHD_RESPMEM_MUST_FREE);
