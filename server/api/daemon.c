@@ -40,10 +40,15 @@ bool shut_down(void *context, Call *call, const void *request, Error *error)
     return call_send(call, request, error);
 }
 
+static int has_ended(void *call)
+{
+    return !call_wait(call, 0, &(Error){0});
+}
+
 bool backup_store(void *context, Call *call, const void *request, Error *error)
 {
     (void)request;
-    int file = store_backup(((Api *)context)->store, error);
+    int file = store_backup(((Api *)context)->store, has_ended, call, error);
     if (file < 0)
         return false;
     Little__V1__BackupPart part = LITTLE__V1__BACKUP_PART__INIT;
@@ -66,7 +71,7 @@ bool check_store(void *context, Call *call, const void *request, Error *error)
 {
     (void)request;
     return send_wrapped(call, &little__v1__check_report__descriptor, "problems",
-                        store_check(((Api *)context)->store, error), error);
+                        store_check(((Api *)context)->store, has_ended, call, error), error);
 }
 
 static bool is_served(const Grpc__Health__V1__HealthCheckRequest *request)

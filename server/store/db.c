@@ -21,6 +21,8 @@ static bool db_fail(Db *db, int code, Error *error)
     bool from_system = (kind == SQLITE_IOERR || kind == SQLITE_CANTOPEN) && cause;
     if (kind == SQLITE_NOMEM || code == SQLITE_IOERR_NOMEM)
         return fail_memory(error);
+    if (kind == SQLITE_INTERRUPT)
+        return fail(error, ERROR_STOPPED, "the call ended, or the daemon is stopping");
     if (kind == SQLITE_FULL || (from_system && (cause == ENOSPC || cause == EDQUOT || cause == EFBIG)))
         return fail(error, ERROR_LIMIT,
                     "the daemon's disk is full; free some space, or run `little job prune`");

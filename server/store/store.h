@@ -156,7 +156,10 @@ json_t *store_search_models(Store *store, const json_t *words, size_t most, Erro
 
 /* Upkeep */
 
+/* Asked now and then. Any answer but 0 ends the work with ERROR_STOPPED. */
+typedef int GivesUp(void *context);
+
 /* A consistent copy, as a file with no name. Returns its descriptor, or -1. */
-int store_backup(Store *store, Error *error);
+int store_backup(Store *store, GivesUp *gives_up, void *context, Error *error);
 /* An array of lines, which is empty when all is well. */
-json_t *store_check(Store *store, Error *error);
+json_t *store_check(Store *store, GivesUp *gives_up, void *context, Error *error);

@@ -31,7 +31,16 @@ void store_shrink(Store *store)
         continue;
 }
 
-int store_backup(Store *store, Error *error)
+static Db *open_own(Store *store, GivesUp *gives_up, void *context, Error *error)
+{
+    enum { INSTRUCTIONS = 200 }; /* few, since one may handle a megabyte */
+    Db *db = db_open(store_path(store), false, error);
+    if (db)
+        sqlite3_progress_handler(db_handle(db), INSTRUCTIONS, gives_up, context);
+    return db;
+}
+
+int store_backup(Store *store, GivesUp *gives_up, void *context, Error *error)
 {
     char path[PATH_MAX + 16];
     snprintf(path, sizeof path, "%s-backup", store_path(store));
@@ -43,7 +52,7 @@ int store_backup(Store *store, Error *error)
                   errno == EEXIST ? "another is being made" : strerror(errno));
         return -1;
     }
-    Db *db = db_open(store_path(store), false, error);
+    Db *db = open_own(store, gives_up, context, error);
     bool made = db && db_run(db, "VACUUM INTO ?", VALUES(TEXT(path)), error);
     db_close(db);
     unlink(path);
@@ -97,10 +106,10 @@ static bool add_row(void *problems, sqlite3_stmt *row, Error *error)
     return add_problem(problems, (const char *)sqlite3_column_text(row, 0), error);
 }
 
-json_t *store_check(Store *store, Error *error)
+json_t *store_check(Store *store, GivesUp *gives_up, void *context, Error *error)
 {
     json_t *problems = json_array();
-    Db *db = db_open(store_path(store), false, error);
+    Db *db = open_own(store, gives_up, context, error);
     bool checked = db && ((problems && !sqlite3_create_function(db_handle(db), "crc32", 1, SQLITE_UTF8, NULL,
                                                                 sql_crc32, NULL, NULL)) ||
                           fail_memory(error));
