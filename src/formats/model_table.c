@@ -63,9 +63,30 @@ static bool read_unnamed_edges(Table *table, bool has_header, Draft *draft, Erro
     return read_edge_table(table, has_header, draft, error);
 }
 
+/* R's as.table and pandas' stack list a matrix cell by cell, without saying what its rows were. */
+static bool check_not_long_form(const Table *table, Error *error)
+{
+    const Row *first = table->head;
+    if (table->head_count < 2)
+        return true;
+    bool from_r = first->count == 4 && !*first->cells[0] && !strcmp(first->cells[3], "Freq") &&
+                  !names_edge_columns(first) && !is_row_of_matrix(first, first + 1);
+    bool from_pandas = first->count == 3 && !strcmp(first->cells[2], "0") &&
+                       ((!*first->cells[0] && !*first->cells[1]) || names_edge_columns(first));
+    if (!from_r && !from_pandas)
+        return true;
+    return fail(error, ERROR_INPUT,
+                "line %zu heads a matrix in long form; call its last three columns source, target and weight "
+                "if each row of the "
+                "matrix was a source, or target, source and weight if it was a target",
+                first->line);
+}
+
 bool read_model_table(Table *table, Draft *draft, Error *error)
 {
     const char *layout = draft->options->layout;
+    if (!check_not_long_form(table, error))
+        return false;
     if (!layout && corner_origin(table->head->cells[0]) != FROM_BARE_MATRIX &&
         table->head->count == table_width(table))
         return read_matrix_table(table, draft, error);

@@ -258,3 +258,14 @@ Test(model_text, a_bias_is_matched_by_name_where_it_has_names)
     for (size_t i = 0; i < COUNT(BY_NUMBER); i++)
         expect_bias("from,to\n9,4\n", BY_NUMBER[i], "x9>x4 1 | x4 2, x9 1");
 }
+
+Test(model_text, a_matrix_in_long_form_is_told_to_name_its_columns)
+{
+    static const char REMEDY[] = "!call its last three columns source, target and weight";
+    expect("\"\",\"Var1\",\"Var2\",\"Freq\"\n\"1\",\"A\",\"A\",0\n\"2\",\"B\",\"A\",1.5\n", PLAIN, REMEDY);
+    expect(",,0\na,a,0.0\na,b,1.5\n", PLAIN, REMEDY);
+    expect(",,0\n0,0,0.0\n0,1,1.5\n1,0,2.0\n1,1,0.0\n", TARGET, REMEDY);
+    expect("source,target,0\na,a,0.0\na,b,1.5\n", PLAIN, REMEDY);
+    expect("\"\",\"target\",\"source\",\"weight\"\n\"1\",\"B\",\"A\",1.5\n", PLAIN, "A>B 1.5 | A 0, B 0");
+    expect(",a,b,Freq\na,0,1,0\nb,0,0,0\nFreq,0,0,0\n", SOURCE, "a>b 1 | a 0, b 0, Freq 0");
+}
