@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct Command Command;
 
-enum { COMMAND_MAX_ARGUMENTS = 4, COMMAND_MAX_OPTION_LISTS = 6 };
+enum { COMMAND_MAX_ARGUMENTS = 4, COMMAND_MAX_OPTION_LISTS = 7 };
 
 /* One run of one command. */
 typedef struct {

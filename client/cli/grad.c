@@ -207,7 +207,8 @@ const Command GRAD = {
         "cannot vouch for the answer, it says why and exits with 3.",
     .example = "little grad net --cost 'sum >= 5'\n"
                "little grad net --cost 'a - b' --error 0.005 --out gradient.csv",
-    .options = {COST_OPTIONS, GRAD_OPTIONS, ALONG_OPTIONS, ACCURACY_OPTIONS, ESTIMATOR_OPTIONS, JOB_OPTIONS},
+    .options = {COST_OPTIONS, GRAD_OPTIONS, ALONG_OPTIONS, ACCURACY_OPTIONS, ESTIMATOR_OPTIONS, JOB_OPTIONS,
+                RANKS_OPTIONS},
     .run = job_command,
     .prepare = prepare,
     .print = print,

@@ -49,9 +49,13 @@ const Option JOB_OPTIONS[] = {
     {"out", OPTION_TEXT, "FILE", "Write the whole result, as .npz or .csv", NULL},
     {"detach", OPTION_FLAG, NULL, "Print the job's id and return", NULL},
     {"priority", OPTION_INTEGER, "N", "Higher goes first (default 0)", "priority"},
-    {"ranks", OPTION_INTEGER, "N", "Run on N MPI ranks (grad, stats, sweep and train)", "ranks"},
     {"request-id", OPTION_TEXT, "ID", "A command repeated with the same ID makes no second job",
      "request_id"},
+    {0},
+};
+
+const Option RANKS_OPTIONS[] = {
+    {"ranks", OPTION_INTEGER, "N", "Run on N MPI ranks", "ranks"},
     {0},
 };
 

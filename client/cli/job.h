@@ -12,6 +12,8 @@ extern const Option ESTIMATOR_OPTIONS[];
 extern const Option ACCURACY_OPTIONS[];
 /* --seed, --burn-in, --start, --clamp, --out, --detach, --priority, --request-id */
 extern const Option JOB_OPTIONS[];
+/* --ranks */
+extern const Option RANKS_OPTIONS[];
 
 /* The `run` of a job's command. */
 bool job_command(Invocation *call, Error *error);

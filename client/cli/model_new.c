@@ -127,6 +127,9 @@ static void print_model(const json_t *model)
     say("Made %s@%.0f: %.0f units and %.0f weights, %s, coded %s.", text_at(model, "name"),
         number_at(model, "version"), number_at(model, "units"), number_at(model, "edges"),
         text_at(model, "storage"), text_at(model, "coding"));
+    if (json_object_get(model, "classes"))
+        say("It is a classifier of %.0f inputs into %.0f classes, for 'little train --classify'.",
+            number_at(model, "inputs"), number_at(model, "classes"));
     if (json_object_get(model, "seed"))
         say("Drawn with --seed %lld.", json_integer_value(json_object_get(model, "seed")));
 }

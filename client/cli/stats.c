@@ -134,7 +134,7 @@ const Command STATS = {
         "model of over 256 units those of its edges. --error is that of the means and covariances as one "
         "vector.",
     .example = "little stats net\nlittle stats net --clamp a=on --error 0.005 --out stats.npz",
-    .options = {ACCURACY_OPTIONS, STATS_OPTIONS, JOB_OPTIONS},
+    .options = {ACCURACY_OPTIONS, STATS_OPTIONS, JOB_OPTIONS, RANKS_OPTIONS},
     .run = job_command,
     .print = print,
     .write = write_out,

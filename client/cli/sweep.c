@@ -68,7 +68,7 @@ const Command SWEEP = {
         "--error is a share of the steepest slope, and the points share the budget.",
     .example = "little sweep net --cost 'abs(mean)' --beta 0.5:2:16\nlittle sweep net --cost sum --scale "
                "0.8:1.2:9 --out sweep.csv",
-    .options = {COST_OPTIONS, SWEEP_OPTIONS, ACCURACY_OPTIONS, ESTIMATOR_OPTIONS, JOB_OPTIONS},
+    .options = {COST_OPTIONS, SWEEP_OPTIONS, ACCURACY_OPTIONS, ESTIMATOR_OPTIONS, JOB_OPTIONS, RANKS_OPTIONS},
     .run = job_command,
     .prepare = job_needs_cost,
     .print = print,

@@ -147,7 +147,7 @@ const Command TRAIN = {
     .example = "little train net --minimize sum --only bias --penalty 1 --save calmer\n"
                "little train blank --series spikes --save fitted\n"
                "little train net --classify images --test held-out --save reader",
-    .options = {TASK_OPTIONS, DESCENT_OPTIONS, GRADIENT_OPTIONS, JOB_OPTIONS},
+    .options = {TASK_OPTIONS, DESCENT_OPTIONS, GRADIENT_OPTIONS, JOB_OPTIONS, RANKS_OPTIONS},
     .run = job_command,
     .prepare = prepare,
     .print = print,

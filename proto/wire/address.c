@@ -64,7 +64,7 @@ bool address_split(HostPort *parts, const char *text, Error *error)
     size_t bracket = length > 2 && text[0] == '[' && text[length - 1] == ']';
     char *end = NULL;
     long port = colon && isdigit((unsigned char)colon[1]) ? strtol(colon + 1, &end, 10) : 0;
-    if (!length || length >= sizeof parts->host || !end || *end || port > 65535)
+    if (!length || length >= sizeof parts->host || !end || *end || port > 65535 || strchr(text, '/'))
         return fail(error, ERROR_INPUT, "'%s' is not HOST:PORT", text);
     snprintf(parts->host, sizeof parts->host, "%.*s", (int)(length - 2 * bracket), text + bracket);
     snprintf(parts->port, sizeof parts->port, "%ld", port);

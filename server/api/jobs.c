@@ -60,7 +60,7 @@ bool list_jobs(void *context, Call *call, const void *request, Error *error)
     char *end = "";
     int64_t before = *query->page_token ? strtoll(query->page_token, &end, 10) : INT64_MAX;
     size_t most = 0;
-    return (!*end || fail(error, ERROR_INPUT, "page_token is not one that ListJobs gave")) &&
+    return (!*end || fail(error, ERROR_INPUT, "the page token is not one that a listing of jobs gave")) &&
            page_size(query->page_size, &most, error) &&
            send_page(call, &little__v1__job_list__descriptor, "jobs",
                      jobs_list(api->jobs, before, query->active, most + 1, error), most, number_of, error);

@@ -11,6 +11,21 @@ const char *request_text(const json_t *request, const char *field)
     return text && *text ? text : NULL;
 }
 
+typedef struct {
+    char text[96];
+} Setting;
+
+/* The flag, and the request's field too where a caller could not guess it. */
+static Setting setting_of(const char *field, const char *flag)
+{
+    Setting setting;
+    bool alike = strlen(flag) == strlen(field) + 2;
+    for (size_t i = 0; alike && field[i]; i++)
+        alike = flag[i + 2] == (field[i] == '_' ? '-' : field[i]);
+    snprintf(setting.text, sizeof setting.text, alike ? "%s" : "%s (%s)", flag, field);
+    return setting;
+}
+
 bool request_number(const json_t *request, const char *field, const char *flag, double least, double most,
                     double *value, Error *error)
 {
@@ -19,8 +34,8 @@ bool request_number(const json_t *request, const char *field, const char *flag, 
         return true;
     *value = json_is_number(given) ? json_number_value(given) : NAN;
     return (*value >= least && *value <= most) ||
-           fail(error, ERROR_INPUT, "%s (%s) is %g, but must be from %g to %g", flag, field, *value, least,
-                most);
+           fail(error, ERROR_INPUT, "%s is %g, but must be from %g to %g", setting_of(field, flag).text,
+                *value, least, most);
 }
 
 bool request_integer(const json_t *request, const char *field, const char *flag, int64_t least, int64_t most,
@@ -31,8 +46,8 @@ bool request_integer(const json_t *request, const char *field, const char *flag,
         return true;
     *value = json_integer_value(given);
     return (json_is_integer(given) && *value >= least && *value <= most) ||
-           fail(error, ERROR_INPUT, "%s (%s) must be a whole number from %" PRId64 " to %" PRId64, flag,
-                field, least, most);
+           fail(error, ERROR_INPUT, "%s must be a whole number from %" PRId64 " to %" PRId64,
+                setting_of(field, flag).text, least, most);
 }
 
 bool request_choice(const json_t *request, const char *field, const char *flag, const char *const *choices,

@@ -72,6 +72,13 @@ Test(refusals, bad_usage)
     little_refuses("job prune", "--older-than");
     little_refuses("job prune --older-than 30", "30d");
     little_refuses("--server nowhere job list", "HOST:PORT");
+    little_refuses("--server https://localhost:0 job list", "HOST:PORT");
+    little_refuses("job list --page x", "page token");
+    little_refuses("grad pair --cost sum --steps 0", "--steps must");
+    little_refuses("grad pair --cost sum --burn-in -1", "--burn-in must");
+    little_refuses("grad pair --cost sum --time 0", "--time (seconds)");
+    little_refuses("predict pair rows --ranks 2", "predict has no option --ranks");
+    little_refuses("train pair --minimize b --save calm --error 0.1", "though 'grad' has");
     expect_no_harm();
 }
 

@@ -79,7 +79,7 @@ Test(store, pages_have_every_row_once_and_fit_a_reply)
         cr_expect_eq(count_by_pages("ListItems", "items", size), JOBS);
     cr_expect_eq(count_by_pages("ListJobs", "jobs", 1), JOBS);
     cr_expect_eq(count_by_pages("ListJobs", "jobs", 100), JOBS);
-    call_fails(GRPC_INVALID_ARGUMENT, "page_token", "ListJobs", "{'page_token': 'x'}");
+    call_fails(GRPC_INVALID_ARGUMENT, "page token", "ListJobs", "{'page_token': 'x'}");
 }
 
 Test(store, pruning_spares_models_and_active_jobs_and_never_reuses_a_number)

@@ -65,7 +65,28 @@ export const connection = (source, target, undirected) => `${source} ${undirecte
 export const capital = text => text.charAt(0).toUpperCase() + text.slice(1);
 
 /**
+ * For keys that do not explain themselves.
+ * @type {Map<string, string>}
+ */
+const LABELS = new Map(Object.entries({
+  relaxation_time: 'Relaxation time, in steps',
+  burn_in: 'Burn-in',
+  log10_rate: 'Memory lost in a step, log₁₀',
+  log10_flynn_rate: 'Flynn’s bound on that, log₁₀',
+  frozen_count: 'Frozen units',
+  slow_count: 'Slow units',
+  predicted_seconds: 'Seconds that a gradient will take',
+  wanted_error: 'Wanted relative error',
+  flip: 'After one unit is flipped',
+  coupling: 'Paths from unrelated states, with shared noise',
+  merged: 'Share that merged',
+  median_steps: 'Steps until half had merged',
+  units_apart: 'Units in which the rest differ',
+  units_after_one_step: 'Units changed a step later',
+}));
+
+/**
  * A key of JSON as a label.
  * @param {string} key
  */
-export const label = key => capital(key.replace(/_/g, ' '));
+export const label = key => LABELS.get(key) || capital(key.replace(/_/g, ' '));
