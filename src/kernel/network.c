@@ -33,9 +33,10 @@ static void lay_out(Network *network, Arena *arena)
     if (network->dense)
         return;
     network->first_in = ARENA_TAKE(arena, uint32_t, network->units + 2);
-    network->source = ARENA_TAKE(arena, uint32_t, network->slots);
+    network->source = ARENA_TAKE(arena, uint32_t, network->slots + SOURCES_AHEAD);
     network->target = ARENA_TAKE(arena, uint32_t, network->slots);
     network->model_edge = ARENA_TAKE(arena, uint32_t, network->slots);
+    network->tilt_tables = ARENA_TAKE(arena, float, network->units *TILTS_A_TABLE);
 }
 
 size_t network_bytes(const Model *model)
@@ -98,6 +99,23 @@ static Recoding recoding(const Model *model)
     return (Recoding){off, 1 - off, network_gain(model)};
 }
 
+static void fill_tilt_tables(Network *network)
+{
+    for (size_t unit = 0; unit < network->units; unit++) {
+        SlotRange edges = network_in_edges(network, unit);
+        size_t inputs = edges.end - edges.begin;
+        float fields[TILTS_A_TABLE] = {network->bias[unit]},
+              *table = network->tilt_tables + unit * TILTS_A_TABLE;
+        if (inputs > TABLED_INPUTS)
+            continue;
+        for (size_t input = 0; input < inputs; input++)
+            for (size_t others = 0; others < 1U << input; others++)
+                fields[others | 1U << input] = fields[others] + network->weights[edges.begin + input];
+        for (size_t on = 0; on < 1U << inputs; on++)
+            table[on] = copysignf(1, fields[on]) / (1 + expf(fminf(fabsf(fields[on]), FIELD_LIMIT)));
+    }
+}
+
 static void drop_thin(Network *network)
 {
     if (network->thin)
@@ -131,6 +149,7 @@ static void make_thin(Network *network)
                 thin.source[slot++] = source;
             }
         }
+    fill_tilt_tables(&thin);
     *network->thin = thin;
 }
 
@@ -151,6 +170,8 @@ void network_load(Network *network, const Model *model)
     drop_thin(network);
     if (network->dense)
         make_thin(network);
+    else
+        fill_tilt_tables(network);
 }
 
 static void add_transpose(float *matrix, size_t units)

@@ -18,13 +18,16 @@ typedef struct {
     size_t units, lanes;
     bool dense;
     double filled; /* the share of pairs that have a weight */
+    bool undriven; /* which lets units with few inputs use their tables */
 } Size;
 
 /* Each side of every tile, strip and word, and a dense matrix that steps as a sparse one. */
-static const Size SIZES[] = {{1, 16, true, 1},     {13, 32, true, 1},     {16, 256, true, 1},
-                             {17, 48, true, 1},    {47, 64, true, 0.8},   {MOST_UNITS, 32, true, 1},
-                             {70, 64, true, 0.05}, {5, 256, false, 0.5},  {67, 16, false, 0.1},
-                             {40, 48, false, 0.2}, {130, 64, false, 0.03}};
+static const Size SIZES[] = {
+    {1, 16, true, 1, false},     {13, 32, true, 1, false},      {16, 256, true, 1, false},
+    {17, 48, true, 1, false},    {47, 64, true, 0.8, false},    {MOST_UNITS, 32, true, 1, false},
+    {70, 64, true, 0.05, false}, {5, 256, false, 0.5, false},   {67, 16, false, 0.1, false},
+    {40, 48, false, 0.2, false}, {130, 64, false, 0.03, false}, {130, 64, false, 0.03, true},
+    {67, 16, false, 0.06, true}, {9, 256, false, 0.4, true},    {70, 48, true, 0.05, true}};
 
 typedef struct {
     Model model;
@@ -61,7 +64,7 @@ static Bench *bench_open(Size size)
     chains_take(&arena, &bench->network, size.lanes);
     bench->memory = arena_allocate(&arena);
     bench->chains = chains_take(&arena, &bench->network, size.lanes);
-    bench->chains.block.drive = bench->values;
+    bench->chains.block.drive = size.undriven ? NULL : bench->values;
     for (size_t byte = 0; byte < state_bytes(&bench->chains.block); byte++) {
         bench->chains.state[byte] = (Bits)(256 * test_uniform(&seed));
         bench->chains.spare[byte] = (Bits)(256 * test_uniform(&seed));
@@ -139,7 +142,7 @@ static void check_lane(const Bench *bench, const Results *results, Size size, si
     const Model *model = &bench->model;
     double field[MOST_UNITS] = {0}, residual = 0;
     for (size_t unit = 0; unit < size.units; unit++)
-        field[unit] = model->bias[unit] + bench->values[unit * size.lanes + lane];
+        field[unit] = model->bias[unit] + (size.undriven ? 0 : bench->values[unit * size.lanes + lane]);
     for (size_t edge = 0; edge < model->edges; edge++)
         if (state_get(bench->chains.state, size.lanes, model_source(model, edge), lane))
             field[model_target(model, edge)] += model->weights[edge];

@@ -3,7 +3,7 @@
 
 #include "src/kernel/vector/product.h"
 
-enum { TILE_UNITS = STRIP_ROWS };
+enum { TILE_UNITS = STRIP_ROWS, SPARSE_STRIP = 4 * LANES_MIN / WIDTH };
 
 /* Turns a state on its side, into words of 32 units for each lane. */
 static void prepare_fields(const Block *block, const Bits *state)
@@ -31,68 +31,61 @@ INLINE Floats resting_field(const Block *block, size_t unit, size_t lane)
     return bias;
 }
 
-INLINE void sparse_strip(const Block *block, const Bits *state, size_t unit, size_t lane, size_t vectors,
-                         float *fields)
+/* The unit's fields or, if it is `tabled`, its tilts. */
+INLINE void sparse_strip(const Block *block, const Bits *state, size_t unit, bool tabled, size_t lane,
+                         size_t vectors, float *out)
 {
     const Network *network = block->network;
-    Floats field[STRIP];
+    Floats field[SPARSE_STRIP];
+    Words setting[SPARSE_STRIP] = {0};
     for (size_t v = 0; v < vectors; v++)
         field[v] = resting_field(block, unit, lane + v * WIDTH);
     size_t row_bytes = block->lanes / 8, end = network->first_in[unit + 1];
-    for (size_t slot = network->first_in[unit]; slot < end; slot++) {
+    for (size_t slot = network->first_in[unit], bit = 1; slot < end; slot++, bit *= 2) {
         const Bits *source = state + lane / 8 + network->source[slot] * row_bytes;
-        for (size_t v = 0; v < vectors; v++)
-            field[v] = add_where(mask_load(source + v * WIDTH / 8), field[v], all(network->weights[slot]));
+        __builtin_prefetch(state + network->source[slot + SOURCES_AHEAD] * row_bytes);
+        for (size_t v = 0; v < vectors; v++) {
+            Mask on = mask_load(source + v * WIDTH / 8);
+            if (tabled)
+                setting[v] = or_where(on, setting[v], (uint32_t)bit);
+            else
+                field[v] = add_where(on, field[v], all(network->weights[slot]));
+        }
     }
     for (size_t v = 0; v < vectors; v++)
-        at(fields + lane)[v] = field[v];
+        if (tabled)
+            at(out + lane)[v] = look_up(network->tilt_tables + unit * TILTS_A_TABLE, setting[v]);
+        else
+            at(out + lane)[v] = field[v];
 }
 
-INLINE void sparse_fields(const Block *block, const Bits *state, size_t unit, float *fields)
+INLINE void sparse_row(const Block *block, const Bits *state, size_t unit, bool tabled, float *out)
 {
     size_t lane = 0;
-    for (; lane + STRIP * WIDTH <= block->lanes; lane += STRIP * WIDTH)
-        sparse_strip(block, state, unit, lane, STRIP, fields);
+    for (; lane + SPARSE_STRIP * WIDTH <= block->lanes; lane += SPARSE_STRIP * WIDTH)
+        sparse_strip(block, state, unit, tabled, lane, SPARSE_STRIP, out);
     for (; lane < block->lanes; lane += LANES_MIN)
-        sparse_strip(block, state, unit, lane, LANES_MIN / WIDTH, fields);
+        sparse_strip(block, state, unit, tabled, lane, LANES_MIN / WIDTH, out);
 }
 
-/* The usual numbers of lanes come as constants, which cuts the work around a unit's few edges. */
-INLINE void sparse_tile(Block block, size_t lanes, const Bits *state, size_t first, size_t count, float *tile)
+INLINE void dense_fields(const Block *block, size_t first, size_t count, float *tile)
 {
-    block.lanes = lanes;
+    const Network *network = block->network;
     for (size_t row = 0; row < count; row++)
-        sparse_fields(&block, state, first + row, tile + row * lanes);
+        for (size_t lane = 0; lane < block->lanes; lane += WIDTH)
+            *at(tile + row * block->lanes + lane) = resting_field(block, first + row, lane);
+    add_product((Product){network->weights + first * network->padded_units, count, network->padded_units,
+                          block->words, block->lanes, tile});
 }
 
-static void tile_fields(const Block *shared, const Bits *state, size_t first, size_t count, float *tile)
+static void fields(const Block *shared, const Bits *state, float *out)
 {
     /* Copies, which the compiler knows that no store changes. */
     const Network network = *network_to_step(shared->network);
     const Block block = {&network, shared->lanes, shared->drive, shared->words};
-    if (!network.dense) {
-        if (block.lanes == LANES_MIN)
-            sparse_tile(block, LANES_MIN, state, first, count, tile);
-        else if (block.lanes == 4 * LANES_MIN)
-            sparse_tile(block, 4 * LANES_MIN, state, first, count, tile);
-        else
-            sparse_tile(block, block.lanes, state, first, count, tile);
-        return;
-    }
-    for (size_t row = 0; row < count; row++)
-        for (size_t lane = 0; lane < block.lanes; lane += WIDTH)
-            *at(tile + row * block.lanes + lane) = resting_field(&block, first + row, lane);
-    add_product((Product){network.weights + first * network.padded_units, count, network.padded_units,
-                          block.words, block.lanes, tile});
-}
-
-static void fields(const Block *block, const Bits *state, float *out)
-{
-    _Alignas(64) float tile[TILE_UNITS * LANES_MAX];
-    prepare_fields(block, state);
-    for (size_t first = 0; first < block->network->units; first += TILE_UNITS) {
-        size_t count = least(TILE_UNITS, block->network->units - first);
-        tile_fields(block, state, first, count, tile);
-        memcpy(out + first * block->lanes, tile, count * block->lanes * sizeof *tile);
-    }
+    prepare_fields(&block, state);
+    for (size_t first = 0; network.dense && first < network.units; first += TILE_UNITS)
+        dense_fields(&block, first, least(TILE_UNITS, network.units - first), out + first * block.lanes);
+    for (size_t unit = 0; !network.dense && unit < network.units; unit++)
+        sparse_row(&block, state, unit, false, out + unit * block.lanes);
 }

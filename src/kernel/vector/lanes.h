@@ -75,6 +75,12 @@ INLINE Floats smaller(Floats a, Floats b)
     return _mm512_min_ps(a, b);
 }
 
+/* The table has 16 entries. */
+INLINE Floats look_up(const float *table, Words index)
+{
+    return _mm512_permutexvar_ps((__m512i)index, _mm512_load_ps(table));
+}
+
 #else
 
 typedef Ints Mask;
@@ -136,6 +142,12 @@ INLINE Floats smaller(Floats a, Floats b)
     return _mm256_min_ps(a, b);
 }
 
+INLINE Floats look_up(const float *table, Words index)
+{
+    return pick((Mask)(index << 28), _mm256_permutevar8x32_ps(_mm256_load_ps(table + WIDTH), (__m256i)index),
+                _mm256_permutevar8x32_ps(_mm256_load_ps(table), (__m256i)index));
+}
+
 #else
 
 INLINE void mask_store(Bits *bits, Mask mask)
@@ -160,6 +172,14 @@ INLINE Floats pick(Mask mask, Floats set, Floats clear)
 INLINE Floats smaller(Floats a, Floats b)
 {
     return pick(mask_positive(a - b), b, a);
+}
+
+INLINE Floats look_up(const float *table, Words index)
+{
+    Floats found;
+    for (int lane = 0; lane < WIDTH; lane++)
+        found[lane] = table[index[lane]];
+    return found;
 }
 
 #endif

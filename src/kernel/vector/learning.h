@@ -5,11 +5,12 @@
 
 #include <math.h>
 
-enum { PANEL_DEPTH = 96, PANEL_ROWS = 6 };
+/* A tile of sums takes three quarters of the registers. */
+enum { PANEL_DEPTH = 96, PANEL_ROWS = 6, PANEL_VECTORS = WIDTH / 4 };
 
 /* A piece of the right-hand matrix, copied so that it stays in the first cache whatever its stride. */
 typedef struct {
-    Floats values[PANEL_DEPTH][STRIP];
+    Floats values[PANEL_DEPTH][PANEL_VECTORS];
     size_t first, depth, column;
 } Panel;
 
@@ -18,7 +19,7 @@ INLINE void multiply_tile(const Multiplication *job, const Panel *panel, size_t 
 {
     const float *left = job->left + top * job->row_stride + panel->first * job->depth_stride;
     float *out = job->out + top * job->columns + panel->column;
-    Floats sum[PANEL_ROWS][STRIP];
+    Floats sum[PANEL_ROWS][PANEL_VECTORS];
     for (size_t row = 0; row < rows; row++)
         for (size_t v = 0; v < vectors; v++)
             sum[row][v] = all(0);
@@ -55,8 +56,9 @@ static void multiply(const Multiplication *shared)
     Panel panel;
     for (panel.first = 0; panel.first < job.depth; panel.first += PANEL_DEPTH) {
         panel.depth = least(PANEL_DEPTH, job.depth - panel.first);
-        for (panel.column = 0; panel.column + STRIP * WIDTH <= job.columns; panel.column += STRIP * WIDTH)
-            multiply_strip(&job, &panel, STRIP);
+        for (panel.column = 0; panel.column + PANEL_VECTORS * WIDTH <= job.columns;
+             panel.column += PANEL_VECTORS * WIDTH)
+            multiply_strip(&job, &panel, PANEL_VECTORS);
         for (; panel.column < job.columns; panel.column += WIDTH)
             multiply_strip(&job, &panel, 1);
     }

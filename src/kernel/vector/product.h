@@ -60,6 +60,10 @@ INLINE void add_depth(const Product *strip, size_t columns, size_t depth, size_t
             for (size_t term = 0; term < WIDTH; term += 4)
                 fill_table(tables[(bit + term) / 4] + v, square + term);
         }
+    /* The next square's rows are too many and too far apart for the hardware to foresee. */
+    for (size_t row = 0; depth && row < strip->rows; row++)
+        for (size_t bit = 16; bit <= 32; bit += 16)
+            __builtin_prefetch(strip->floats + row * strip->depth + depth - bit, 0, 2);
     const uint32_t *words = strip->words + depth / 32 * strip->columns;
     for (size_t column = 0; column < columns; column++, sums += vectors) {
         Floats sum[STRIP_VECTORS];

@@ -66,6 +66,43 @@ INLINE void fill_tilts(const float *fields, size_t count, float *tilts)
         tilts_of(fields + place, LANES_MIN / WIDTH, tilts + place);
 }
 
+/* The fields between two tabled units become tilts together. */
+INLINE void sparse_tilts(Block block, size_t lanes, const Bits *state, size_t first, size_t count,
+                         float *tilts)
+{
+    const uint32_t *first_in = block.network->first_in + first;
+    size_t done = 0;
+    block.lanes = lanes;
+    for (size_t row = 0; row < count; row++) {
+        if (block.drive || first_in[row + 1] - first_in[row] > TABLED_INPUTS) {
+            sparse_row(&block, state, first + row, false, tilts + row * lanes);
+            continue;
+        }
+        fill_tilts(tilts + done * lanes, (row - done) * lanes, tilts + done * lanes);
+        sparse_row(&block, state, first + row, true, tilts + row * lanes);
+        done = row + 1;
+    }
+    fill_tilts(tilts + done * lanes, (count - done) * lanes, tilts + done * lanes);
+}
+
+/* The usual numbers of lanes come as constants, which cuts the work around a unit's few edges. */
+static void tile_tilts(const Block *shared, const Bits *state, size_t first, size_t count, float *tile,
+                       float *tilts)
+{
+    const Network network = *network_to_step(shared->network);
+    const Block block = {&network, shared->lanes, shared->drive, shared->words};
+    if (network.dense) {
+        dense_fields(&block, first, count, tile);
+        fill_tilts(tile, count * block.lanes, tilts);
+    } else if (block.lanes == LANES_MIN) {
+        sparse_tilts(block, LANES_MIN, state, first, count, tilts);
+    } else if (block.lanes == 4 * LANES_MIN) {
+        sparse_tilts(block, 4 * LANES_MIN, state, first, count, tilts);
+    } else {
+        sparse_tilts(block, block.lanes, state, first, count, tilts);
+    }
+}
+
 INLINE Floats chance_of_on(Floats tilt)
 {
     return add_where(mask_positive(tilt), -tilt, all(1));
@@ -80,11 +117,9 @@ INLINE Mask outcome(Floats tilt, Words draw)
     return mask_reaches(draw, (Words)threshold);
 }
 
-/* Two passes, since one long chain of dependent operations would leave the core waiting. */
-INLINE void step_tile(const Step *step, size_t lanes, size_t first, size_t count, float *tile)
+/* Passes of their own, since one long chain of dependent operations would leave the core waiting. */
+INLINE void step_tile(const Step *step, size_t lanes, size_t first, size_t count, const float *tilts)
 {
-    float *tilts = step->tilts ? step->tilts + first * lanes : tile;
-    fill_tilts(tile, count * lanes, tilts);
     for (size_t lane = 0; step->to && lane < lanes; lane += WIDTH) {
         Generator generator = generator_load(step->noise, lane);
         for (size_t row = 0, place = first * lanes + lane; row < count; row++, place += lanes) {
@@ -119,8 +154,9 @@ static void step(const Block *block, const Step *shared)
     size_t most = TILE_UNITS * (block->lanes <= LANES_MAX / 4 ? 2 : 1);
     for (size_t first = 0; first < block->network->units; first += most) {
         size_t count = least(most, block->network->units - first);
-        tile_fields(block, copy.from, first, count, tile);
-        step_tile(&copy, block->lanes, first, count, tile);
+        float *tilts = copy.tilts ? copy.tilts + first * block->lanes : tile;
+        tile_tilts(block, copy.from, first, count, tile, tilts);
+        step_tile(&copy, block->lanes, first, count, tilts);
     }
 }
 
@@ -141,16 +177,15 @@ static void draw(const Block *block, const float *tilts, Noise *noise, Bits *to)
 
 static void restep(const Block *block, const Restep *shared)
 {
-    _Alignas(64) float field[LANES_MAX];
+    _Alignas(64) float tilts[LANES_MAX];
     const Restep redo = *shared;
     const Block sparse = {network_to_step(block->network), block->lanes, block->drive, NULL};
     size_t lanes = block->lanes;
     for (size_t row = 0; row < redo.count; row++) {
         size_t unit = redo.units[row];
-        sparse_fields(&sparse, redo.from, unit, field);
-        fill_tilts(field, lanes, field);
+        sparse_tilts(sparse, lanes, redo.from, unit, 1, tilts);
         for (size_t lane = 0, place = unit * lanes; lane < lanes; lane += WIDTH, place += WIDTH) {
-            Floats tilt = load(field + lane), known = load(redo.tilts + place);
+            Floats tilt = load(tilts + lane), known = load(redo.tilts + place);
             mask_store(redo.to + (row * lanes + lane) / 8,
                        outcome(tilt, *(const Words *)(redo.draws + place)));
             *at(redo.change + lane) +=
