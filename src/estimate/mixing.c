@@ -219,7 +219,8 @@ RoundEnd mixing_run(Mixing *mixing, Ensemble *ensemble, const CostTable *table, 
                    sizeof(Window) + network->units * sizeof(Moments), NULL};
     if (settings->burn_in >= 0) /* whole pairs of looks */
         watch.length = settings->burn_in < 4 ? 4 : ((size_t)settings->burn_in + 3) / 4 * 4;
-    *mixing = (Mixing){.state = MIXING_UNFINISHED, .relaxation = 2, .collective = 2};
+    *mixing =
+        (Mixing){.state = MIXING_UNFINISHED, .start = settings->start, .relaxation = 2, .collective = 2};
     mixing->unit_time = calloc(network->units, sizeof(float));
     mixing->unit_mean = calloc(network->units, sizeof(float));
     watch.window = malloc(watch.bytes);
@@ -264,11 +265,10 @@ void mixing_explain(const Mixing *mixing, const Names *names, char *text, size_t
     const char *unit = names->text[mixing->slowest_unit];
     size_t steps = mixing->burn_in;
     if (mixing->state == MIXING_BASINS)
-        snprintf(
-            text, size,
-            "the chains did not mix: after %zu steps they were still in two basins or more; study one with "
-            "--start on or --start off, or raise --time",
-            steps);
+        snprintf(text, size,
+                 "the chains did not mix: after %zu steps they were still in two basins or more; %s", steps,
+                 mixing->start == START_MIXED ? "study one with --start on or --start off, or raise --time"
+                                              : "they part even from one start, so raise --time");
     else if (mixing->state == MIXING_ALTERNATING)
         snprintf(text, size,
                  "the chains did not mix: after %zu steps they still alternated in a cycle of period two, on "

@@ -18,6 +18,7 @@ typedef enum {
 
 typedef struct {
     MixingState state;
+    Start start;
     size_t burn_in;      /* steps of each chain */
     double relaxation;   /* the longest autocorrelation time in the last window; 2 for no memory at all */
     size_t slowest_unit; /* in the last window */

@@ -25,7 +25,8 @@ static bool check(const JobInput *given, const Settings *settings, JobNeeds *nee
 {
     JobInput input = *given;
     Bundle held = {0};
-    bool workable = job_hold_input(&input, &held, error) && job_check_gradient(&input, settings, needs, error);
+    bool workable =
+        job_hold_input(&input, &held, error) && job_check_gradient(&input, settings, needs, error);
     needs->memory += bundle_bytes(&held);
     bundle_free(&held);
     return workable;
