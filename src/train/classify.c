@@ -122,9 +122,11 @@ static void set_paces(Training *training, const Classifier *classifier)
 {
     Part *parts = training->parameters.parts;
     double spread = classifier_input_spread((double)classifier->seen, (double)classifier->inputs);
+    if (!classifier->readout && !classifier->windows) /* class units that are soon sure stop learning */
+        spread = fmin(spread, 0.2);
     parts[PART_INPUT].pace = parts[PART_BIAS].pace * (float)((classifier->shared ? 15 : 5) * spread);
     parts[PART_BIAS].pace = fmaxf(parts[PART_BIAS].pace, parts[PART_INPUT].pace / 4); /* to keep up */
-    parts[PART_WEIGHTS].pace *= classifier->readout ? 0.2F : 1; /* class units are read through these */
+    parts[PART_WEIGHTS].pace *= classifier->readout ? 0.2F : 0.35F; /* class units are read through these */
     training_share_pace(training, 64);
     parts[PART_READOUT].pace = parts[PART_READOUT_BIAS].pace = (float)(3.2 / sqrt((double)classifier->units));
 }
@@ -158,12 +160,9 @@ static bool plan(Training *training, Error *error)
         recipe->batch = recipe->batch ? recipe->batch : DEFAULT_BATCH;
         size_t lanes = lanes_of(training);
         recipe->batch = (recipe->batch + lanes - 1) / lanes * lanes;
-        /* The mismatch of class units is slower to learn, and overfits less. */
-        bool softmax = own.classifier.readout;
-        training_default_rate(training, softmax ? 0.01 : 0.02, 1);
+        training_default_rate(training, own.classifier.readout ? 0.01 : 0.02, 1);
         recipe->descent.damping = 1e-3;
-        training_count_iterations(training, training->data->rows,
-                                  softmax ? DEFAULT_EPOCHS : 2 * DEFAULT_EPOCHS, LEAST_ITERATIONS);
+        training_count_iterations(training, training->data->rows, DEFAULT_EPOCHS, LEAST_ITERATIONS);
         plan_parts(training, &own.classifier);
         Lesson lesson = lesson_for(training, &own);
         Minibatch batch = minibatch_for(training, &lesson);

@@ -19,7 +19,7 @@ import jax.numpy as jnp
 import numpy as np
 
 UNITS, CLASSES, BATCH, BURN_IN, LOOKS = 256, 10, 256, 2, 32
-RATE, MEAN_PULL, SQUARE_PULL, LENGTH_PULL, CLIP, DAMPING = 0.02, 0.1, 0.01, 0.05, 4, 1e-3
+RATE, MEAN_PULL, SQUARE_PULL, LENGTH_PULL, CLIP, DAMPING = 0.01, 0.1, 0.01, 0.05, 4, 1e-3
 PACES = {"input": 1.0, "weights": 0.1, "bias": 1.0, "readout": 0.2, "readout_bias": 0.2}
 
 

@@ -174,6 +174,22 @@ Test(training, both_readouts_learn_what_no_line_can)
     bundle_free(&test);
 }
 
+Test(training, the_least_sure_class_unit_decides)
+{
+    crossed_data(&data, 8, 1);
+    for (int side = -1; side <= 1; side += 2) {
+        bundle_free(&model);
+        blank_classifier(2, true);
+        numbers_of(&model, "bias")[0] = 50 * side;
+        numbers_of(&model, "bias")[1] = 50 * side + 10;
+        output =
+            tiny_train((JobInput){.model = &model, .data = &data}, "'task': 'classify', 'iterations': 1");
+        const json_t *guesses = json_array_get(json_object_get(output.summary, "confusion"), 1);
+        cr_expect_eq(json_number_value(json_array_get(guesses, 1)), 4);
+        job_output_free(&output);
+    }
+}
+
 Test(training, a_moved_image_repeats_its_edge)
 {
     enum { HEIGHT = 3, WIDTH = 4, CHANNELS = 2, VALUES = HEIGHT * WIDTH * CHANNELS, REACH = 5 };

@@ -190,9 +190,15 @@ static bool add_random(Bundle *model, const char *name, Shape shape, double devi
     return values;
 }
 
-/* The mismatch has no slope at a unit that is sure of itself, so the class units start with no opinion. */
-static bool blank_class_units(const ClassifierDesign *design, const Bundle *model)
+/* The mismatch has no slope at a unit that is sure of itself, so the class units start with no opinion. The
+ * others start off centre, or the class units would settle on a straight line before those had more to say.
+ */
+static bool prepare_class_units(const ClassifierDesign *design, const Model *network, const Bundle *model)
 {
+    double *bias = bundle_find(model, "bias")->data;
+    for (size_t unit = 0; unit + design->classes < network->units; unit++)
+        bias[unit] +=
+            (4 * random_fraction(random_words(design->seed, 2, unit).v[0]) - 2) / network_gain(network);
     const Array *input = bundle_find(model, "classifier_input");
     size_t bytes = design->classes * input->shape.size[1] * sizeof(double);
     if (bytes <= input->bytes)
@@ -231,7 +237,7 @@ static bool add_arrays(const ClassifierDesign *design, const Model *network, Bun
                       random_seed_of(design->seed, 0), error) &&
            (!design->shared || share_inputs(model, error)) &&
            (design->class_units
-                ? blank_class_units(design, model)
+                ? prepare_class_units(design, network, model)
                 : (add_random(model, "classifier_readout", MATRIX(classes, units), 1 / sqrt((double)units),
                               random_seed_of(design->seed, 1), error) &&
                    bundle_add(model, "classifier_readout_bias", ARRAY_F64, VECTOR(classes), error)));

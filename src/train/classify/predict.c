@@ -10,7 +10,8 @@ enum { LANES = 128 };
 typedef struct {
     Chains chains;
     Showing showing;
-    float *tilts, *totals;
+    float *tilts;
+    float *on, *off; /* [class][lane]: the summed chances of each class, and of a class unit's being off */
 } Scratch;
 
 static Scratch lay_out(Arena *arena, const Prediction *prediction)
@@ -18,7 +19,8 @@ static Scratch lay_out(Arena *arena, const Prediction *prediction)
     Scratch scratch = {.chains = chains_take(arena, prediction->network, LANES)};
     scratch.showing = showing_take(arena, prediction->recogniser, &scratch.chains.block);
     scratch.tilts = take_floats(arena, &scratch.chains.block);
-    scratch.totals = ARENA_TAKE(arena, float, prediction->recogniser->classifier->classes *LANES);
+    scratch.on = ARENA_TAKE(arena, float, prediction->recogniser->classifier->classes *LANES);
+    scratch.off = ARENA_TAKE(arena, float, prediction->recogniser->classifier->classes *LANES);
     return scratch;
 }
 
@@ -59,12 +61,24 @@ static size_t lanes_in_use(const Prediction *prediction, size_t slice)
     return left < LANES ? left : LANES;
 }
 
-/* Sets the totals to each class's chance, and `costs` to the mean cost. */
+/* From the tilts, since class units are often all nearly sure, and then their slight doubts decide. */
+static void add_class_units(Scratch *scratch, const Classifier *classifier)
+{
+    const float *tilts = scratch->tilts + (classifier->units - classifier->classes) * LANES;
+    for (size_t place = 0; place < classifier->classes * LANES; place++) {
+        float rarer = fabsf(tilts[place]);
+        scratch->on[place] += signbit(tilts[place]) ? rarer : 1 - rarer;
+        scratch->off[place] += signbit(tilts[place]) ? 1 - rarer : rarer;
+    }
+}
+
+/* Sums each class's chance, and sets `costs` to the mean cost. */
 static void watch(const Prediction *prediction, Scratch *scratch, const size_t *labels, float *costs)
 {
     const Classifier *classifier = prediction->recogniser->classifier;
     float now[LANES];
-    memset(scratch->totals, 0, classifier->classes * LANES * sizeof(float));
+    memset(scratch->on, 0, classifier->classes * LANES * sizeof(float));
+    memset(scratch->off, 0, classifier->classes * LANES * sizeof(float));
     chains_run(&scratch->chains, prediction->burn_in);
     for (size_t look = 0; look < prediction->looks && !scratch->chains.stopped; look++) {
         /* Class units are read by their chances, which have the same mean as their states and less noise. */
@@ -74,21 +88,29 @@ static void watch(const Prediction *prediction, Scratch *scratch, const size_t *
         else
             activity_of_tilts(&scratch->showing, scratch->tilts);
         read_out(&scratch->showing, labels, now);
-        for (size_t place = 0; place < classifier->classes * LANES; place++)
-            scratch->totals[place] += scratch->showing.chances[place];
+        if (classifier->readout)
+            for (size_t place = 0; place < classifier->classes * LANES; place++)
+                scratch->on[place] += scratch->showing.chances[place];
+        else
+            add_class_units(scratch, classifier);
         for (size_t lane = 0; labels && lane < LANES; lane++)
             costs[lane] += now[lane] / (float)prediction->looks;
     }
 }
 
-static void normalise(const float *totals, size_t classes, float *chances)
+/* Class units go by their odds: the chance that each is the one, given that just one is on. */
+static double class_weight(const Scratch *scratch, const Classifier *classifier, size_t place)
 {
-    const float least = 1e-30F;
-    float sum = 0;
-    for (size_t kind = 0; kind < classes; kind++)
-        sum += chances[kind] = totals[kind * LANES] + least;
-    for (size_t kind = 0; kind < classes; kind++)
-        chances[kind] /= sum;
+    return classifier->readout ? scratch->on[place] : (double)scratch->on[place] / scratch->off[place];
+}
+
+static void normalise(const Scratch *scratch, const Classifier *classifier, size_t lane, float *chances)
+{
+    double sum = 0;
+    for (size_t kind = 0; kind < classifier->classes; kind++)
+        sum += class_weight(scratch, classifier, kind * LANES + lane);
+    for (size_t kind = 0; kind < classifier->classes; kind++)
+        chances[kind] = (float)(class_weight(scratch, classifier, kind * LANES + lane) / sum);
 }
 
 static bool work(const void *context, const Slice *slice)
@@ -115,7 +137,7 @@ static bool work(const void *context, const Slice *slice)
     output->sums = (RowSums){.steps = (double)scratch.chains.steps};
     for (size_t lane = 0; lane < used; lane++) {
         float *chances = output->chances + lane * classes;
-        normalise(scratch.totals + lane, classes, chances);
+        normalise(&scratch, prediction->recogniser->classifier, lane, chances);
         row_sums_count(&output->sums, costs[lane]);
         output->truth[lane] = (uint32_t)labels[lane];
         output->guess[lane] = (uint32_t)likeliest_class(chances, classes);
