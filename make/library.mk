@@ -1,5 +1,7 @@
 $(BUILD)/src/kernel/%.o $(BUILD)/src/estimate/%.o: override CFLAGS += -O3
 $(BUILD)/src/kernel/vector/%.o: override CFLAGS += -ffp-contract=fast -Wno-psabi
+# Under ASan, that check keeps every array of vectors out of the registers, and the tests take far longer.
+$(BUILD)/src/kernel/vector/%.o: override CFLAGS += -fno-sanitize-address-use-after-scope
 
 ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine)),)
 AVX2_FLAGS := -mavx2 -mfma -mbmi2
