@@ -1,9 +1,9 @@
 /* How a network mixes, and what its gradient will cost. The forecast comes from a short run of `grad` itself.
  */
+#include "src/base/ranking.h"
 #include "src/estimate/damage.h"
 #include "src/estimate/mixing.h"
 #include "src/run/kind.h"
-#include "src/run/ranking.h"
 
 #include <stdlib.h>
 

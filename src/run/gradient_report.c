@@ -1,5 +1,5 @@
+#include "src/base/ranking.h"
 #include "src/run/kind.h"
-#include "src/run/ranking.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
+#include "src/base/ranking.h"
 #include "src/estimate/census.h"
 #include "src/run/kind.h"
-#include "src/run/ranking.h"
 
 #include <stdio.h>
 

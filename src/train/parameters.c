@@ -1,6 +1,6 @@
 #include "src/train/parameters.h"
 
-#include "src/run/ranking.h"
+#include "src/base/ranking.h"
 
 #include <math.h>
 #include <string.h>

@@ -8,6 +8,7 @@ import re
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,8 @@ import workloads
 class Daemon:
     """A fresh daemon in a temporary home, for a `with` block."""
 
-    def __init__(self, build, kernel=None):
+    def __init__(self, build, kernel=None, threads=None, flags=()):
+        self.flags = [*flags, *([f"--threads={threads}"] if threads else [])]
         self.program = Path(build).resolve() / "little"
         self.folder = tempfile.TemporaryDirectory(prefix="little-bench-")
         self.environment = {key: value for key, value in os.environ.items() if key != "LITTLE_SERVER"}
@@ -26,12 +28,16 @@ class Daemon:
 
     def __enter__(self):
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a killed run still stops its daemon
-        self.run("daemon", "start")
+        self.process = subprocess.Popen([self.program.with_name("littled"), *self.flags], env=self.environment,
+                                        stderr=subprocess.DEVNULL)
+        while not Path(self.environment["LITTLE_HOME"], "little.sock").exists() and self.process.poll() is None:
+            time.sleep(0.01)
         self.status = self.run("daemon", "status")
         return self
 
     def __exit__(self, *_):
         self.run("daemon", "stop")
+        self.process.wait()
         self.folder.cleanup()
 
     def run(self, *arguments):
@@ -57,6 +63,13 @@ class Daemon:
     def peak_megabytes(self):
         status = Path(f"/proc/{self.status['pid']}/status").read_text()
         return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+
+
+def timed(function, *values, **named):
+    """The seconds that a call takes, and its result."""
+    began = time.perf_counter()
+    result = function(*values, **named)
+    return time.perf_counter() - began, result
 
 
 def arguments(description, default_workloads):

@@ -13,7 +13,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import Daemon, arguments, machine, print_headings, print_row
+from harness import Daemon, arguments, machine, print_headings, print_row, timed
 
 MEMORY_RANKS = (2, 4, 8, 16)
 CORES, CORES_A_RANK = (64, 1024), 16
@@ -23,15 +23,6 @@ REMOTE_LAUNCH_SECONDS = 1  # more than a local launch takes
 
 
 class RankDaemon(Daemon):
-    def __enter__(self):
-        flags = ["--threads=2", "--rank-threads=1", f"--max-ranks={max(MEMORY_RANKS)}"]
-        self.process = subprocess.Popen(
-            [self.program.with_name("littled"), *flags], env=self.environment, stderr=subprocess.DEVNULL
-        )
-        while not Path(self.environment["LITTLE_HOME"], "little.sock").exists() and self.process.poll() is None:
-            time.sleep(0.01)
-        return self
-
     def spend(self, name, *more, seconds=3600):
         return self.run("grad", name, "--cost", "sum", "--error", 0, "--seed", 1, "--time", seconds, *more)
 
@@ -56,12 +47,6 @@ class RankDaemon(Daemon):
 
 def children(process):
     return subprocess.run(["pgrep", "-P", str(process)], capture_output=True, text=True).stdout.split()
-
-
-def timed(function, *values):
-    began = time.perf_counter()
-    result = function(*values)
-    return time.perf_counter() - began, result
 
 
 def speed(options, daemon):
@@ -137,7 +122,7 @@ def main():
     parser.add_argument("--core-hours", type=float, default=4, help="of the job that is projected")
     options = parser.parse_args()
     print(machine())
-    with RankDaemon(options.build) as daemon:
+    with RankDaemon(options.build, threads=2, flags=["--rank-threads=1", f"--max-ranks={max(MEMORY_RANKS)}"]) as daemon:
         for name in options.workloads:
             daemon.load(name, options.seed)
         for part in options.parts:
