@@ -5,7 +5,6 @@
 # make fuzz-request   libFuzzer on the request path, for FUZZ_SECONDS
 # make test-tsan      the system tests against a daemon built with ThreadSanitizer
 # make bench-service  latency under load, calls a second beside a Python server, and callers that behave badly
-FUZZ_SECONDS ?= 60
 DAEMON_PYTHON = PYTHONPATH=tests/endurance /usr/bin/python3 -B
 
 .PHONY: endurance fuzz-request test-tsan bench-service

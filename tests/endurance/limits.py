@@ -36,14 +36,15 @@ def calls(daemon):
     """Half never finish their request, and half never read their reply."""
     daemon.put("wide", rig.weights_of(0, 100))
     with contextlib.ExitStack() as stack:
-        for number in range(33):
+        for number in range(35):
             stack.enter_context(daemon.raw_connection()).sendall(
                 rig.raw_calls("ReadItem", b"\x12\x04wide", 128, ends=number % 2))
-        time.sleep(2)
+            if number >= 33:  # a few replies fit in the sockets, and the last calls take their places
+                time.sleep(2)
         with rig.refusal(FULL, "too many calls"):
             daemon.call("GetStatus")
         held = daemon.megabytes()
-        print(f"4,096 stalled calls hold {held:.0f} MB, and are dropped after {2 + await_service(daemon, 70):.0f} s.")
+        print(f"4,096 stalled calls hold {held:.0f} MB, and are dropped after {4 + await_service(daemon, 70):.0f} s.")
 
 
 def unread(daemon):

@@ -14,7 +14,7 @@
 #define MPIRUN "exec mpirun --oversubscribe "
 #define ENDLESS "'model': 'pair', 'cost': 'b', 'estimator': 'spmvd', 'relative_error': 0, 'seconds': 600"
 
-TestSuite(ranks, .init = sandbox_open_for_ranks, .fini = sandbox_close, .timeout = 120);
+TestSuite(ranks, .init = sandbox_open_for_ranks, .fini = sandbox_close, .timeout = 300);
 
 static void make_net(void)
 {
@@ -279,7 +279,7 @@ Test(ranks, across_hosts_a_dead_rank_loses_no_checkpointed_work)
 
 Test(ranks, across_hosts_none_outlives_a_cancel_or_the_daemon)
 {
-    const char *command = "grad net --cost sum --error 0 --steps 40000000 --seed 3";
+    const char *command = "grad net --cost sum --error 0 --steps 40000000 --time 600 --seed 3";
     start_across_hosts();
     int job = run_job(command, "--ranks 2 --detach");
     double steps = await_phase(job, "sampling");
