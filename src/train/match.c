@@ -20,7 +20,8 @@ typedef struct {
     Ensemble ensemble;
     /* Moments are matrices laid out like the weights of the cost's pairs, in the model's coding. The diagonal
      * holds the means. */
-    size_t stride, steps;
+    size_t stride;
+    size_t looks, spacing; /* how many states of a chain are counted, and the steps between them */
     float *wanted;
     Tally *moments;
     void *memory;
@@ -78,18 +79,18 @@ static void watch_block(const void *context, Chains *chains, void *scratch, void
     Counter counter = counter_take(&(Arena){.memory = scratch}, &own->training->problem->table.pairs);
     memset(counter.sums, 0, network_parameters(counter.pairs.network) * sizeof(float));
     chains_run(chains, tracker_gap(&own->tracker));
-    for (size_t step = 0; step < own->steps && !chains->stopped; step++) {
-        chains_run(chains, 1);
+    for (size_t look = 0; look < own->looks && !chains->stopped; look++) {
+        chains_run(chains, own->spacing);
         count_products(&counter, chains->state);
     }
-    recode(own, counter.sums, (double)(own->steps * LANES), output);
+    recode(own, counter.sums, (double)(own->looks * LANES), output);
 }
 
 static void tally_block(void *context, size_t index, const void *output)
 {
     (void)index;
     const Matching *own = context;
-    tally_add(own->moments, output, (double)(own->steps * LANES));
+    tally_add(own->moments, output, (double)(own->looks * LANES));
 }
 
 static size_t counter_bytes(const Matching *own)
@@ -102,8 +103,12 @@ static size_t counter_bytes(const Matching *own)
 static RoundEnd sample_moments(Matching *own, Error *error)
 {
     const Problem *problem = own->training->problem;
-    double work = workload_of(&problem->network).step + workload_of(&problem->table.pairs).accumulate;
-    own->steps = (size_t)fmax(MOMENTS_WORK / (work * SLICES * LANES), 4 * (double)tracker_gap(&own->tracker));
+    double step = workload_of(&problem->network).step, look = workload_of(&problem->table.pairs).accumulate;
+    /* In a large sparse network a look at every pair costs many steps, so those are well spent between looks.
+     */
+    double gap = (double)tracker_gap(&own->tracker), spacing = fmax(floor(fmin(look / step, gap)), 1);
+    own->spacing = (size_t)spacing;
+    own->looks = (size_t)fmax(MOMENTS_WORK / ((spacing * step + look) * SLICES * LANES), 4 * gap / spacing);
     uint64_t steps = own->ensemble.pool->steps;
     tally_clear(own->moments);
     RoundEnd end = ensemble_run(

@@ -59,7 +59,7 @@ def command_times(daemon, arrays):
     yield "`simulate`, 10,000 steps", run(f"simulate net --length 10000 --out {folder}/states.npz")
     yield "`data import` of those", run(f"data import states {folder}/states.npz")
     for task in "--minimize mean --penalty 0.01", "--match states", "--series states":
-        yield f"`train {task.split()[0]}`, 100 iterations", run(f"train net {task} --iterations 100 --save t --seed 1")
+        yield f"`train {task.split()[0]}`, 10 iterations", run(f"train net {task} --iterations 10 --save t --seed 1")
 
 
 def print_table(heading, columns):
