@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* A tile of sums takes three quarters of the registers. */
-enum { PANEL_DEPTH = 96, PANEL_ROWS = 6, PANEL_VECTORS = WIDTH / 4 };
+enum { PANEL_DEPTH = 128, PANEL_ROWS = 6, PANEL_VECTORS = WIDTH / 4 };
 
 /* A piece of the right-hand matrix, copied so that it stays in the first cache whatever its stride. */
 typedef struct {
@@ -21,8 +21,14 @@ INLINE void multiply_tile(const Multiplication *job, const Panel *panel, size_t 
     float *out = job->out + top * job->columns + panel->column;
     Floats sum[PANEL_ROWS][PANEL_VECTORS];
     for (size_t row = 0; row < rows; row++)
-        for (size_t v = 0; v < vectors; v++)
+        for (size_t v = 0; v < vectors; v++) {
             sum[row][v] = all(0);
+            __builtin_prefetch(at(out + row * job->columns) + v, 1);
+        }
+    /* In training, another core has just written the left matrix. */
+    for (size_t row = rows; !panel->column && job->depth_stride == 1 && row < 2 * rows; row++)
+        for (size_t k = 0; k < panel->depth; k += 16)
+            __builtin_prefetch(left + row * job->row_stride + k);
     for (size_t k = 0; k < panel->depth; k++, left += job->depth_stride)
         for (size_t row = 0; row < rows; row++)
             for (size_t v = 0; v < vectors; v++)
