@@ -28,7 +28,8 @@ PARTS = {
     "SP-MVD, `--readout units`": ("--readout units", ""),
 }
 DESIGNS = {
-    "1,024 units": ("--units 1024", ""),
+    "10,816 units in shared windows": (
+        "--units 10816 --window 5 --stride 2 --shared --family graph --strength 0", "--epochs 45 --shift 1"),
 }
 
 
