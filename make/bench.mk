@@ -18,6 +18,7 @@ $(BUILD)/calibrate: $(call objects,tests/calibrate) $(BUILD)/tests/support/known
                     $(BUILD)/tests/support/networks.o $(BUILD)/liblittle.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
+$(BUILD)/tests/bench/kernels.tidy: override CFLAGS += $(AVX2_FLAGS)
 $(BUILD)/kernels-%: tests/bench/kernels.c $(BUILD)/liblittle.a
 	$(CC) $(CPPFLAGS) $(CFLAGS) -ffp-contract=fast -DLANES_$* $($*_FLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 

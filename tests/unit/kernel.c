@@ -16,18 +16,18 @@ enum {
 
 typedef struct {
     size_t units, lanes;
-    bool dense;
     double filled; /* the share of pairs that have a weight */
+    bool dense;
     bool undriven; /* which lets units with few inputs use their tables */
 } Size;
 
 /* Each side of every tile, strip and word, and a dense matrix that steps as a sparse one. */
 static const Size SIZES[] = {
-    {1, 16, true, 1, false},     {13, 32, true, 1, false},      {16, 256, true, 1, false},
-    {17, 48, true, 1, false},    {47, 64, true, 0.8, false},    {MOST_UNITS, 32, true, 1, false},
-    {70, 64, true, 0.05, false}, {5, 256, false, 0.5, false},   {67, 16, false, 0.1, false},
-    {40, 48, false, 0.2, false}, {130, 64, false, 0.03, false}, {130, 64, false, 0.03, true},
-    {67, 16, false, 0.06, true}, {9, 256, false, 0.4, true},    {70, 48, true, 0.05, true}};
+    {1, 16, 1, true, false},     {13, 32, 1, true, false},      {16, 256, 1, true, false},
+    {17, 48, 1, true, false},    {47, 64, 0.8, true, false},    {MOST_UNITS, 32, 1, true, false},
+    {70, 64, 0.05, true, false}, {5, 256, 0.5, false, false},   {67, 16, 0.1, false, false},
+    {40, 48, 0.2, false, false}, {130, 64, 0.03, false, false}, {130, 64, 0.03, false, true},
+    {67, 16, 0.06, false, true}, {9, 256, 0.4, false, true},    {70, 48, 0.05, true, true}};
 
 typedef struct {
     Model model;
