@@ -355,7 +355,7 @@ Test(training, an_epoch_takes_every_row_once)
 
 Test(training, every_kernel_multiplies_and_turns_matrices)
 {
-    enum { ROWS = 9, DEPTH = 112, COLUMNS = 80 };
+    enum { ROWS = 9, DEPTH = 144, COLUMNS = 80 }; /* more than one panel each way */
     static _Alignas(64) float left[ROWS * DEPTH], right[DEPTH * COLUMNS], turned[DEPTH * COLUMNS],
         out[ROWS * COLUMNS];
     uint64_t seed = 1;
