@@ -41,13 +41,14 @@ static bool load(Runner *runner, Bundle *checkpoint, Error *error)
     return true;
 }
 
-/* Leaves time to report, store and send the result. */
+/* Leaves time to report, store and send the result. A slow disk must not cost the whole answer, and a quarter
+ * less time adds only 15% to its error. */
 static double seconds_left(const Job *job)
 {
     const double reply_bytes_a_second = 30e6;
     double left = job->deadline - clock_seconds();
     double margin =
-        0.05 + 0.05 * fmin(left, 20) + (double)bundle_bytes(&job->inputs->model) / reply_bytes_a_second;
+        0.05 + fmin(left / 4, 2) + (double)bundle_bytes(&job->inputs->model) / reply_bytes_a_second;
     return fmax(left - margin, left / 2);
 }
 
