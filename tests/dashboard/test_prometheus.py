@@ -27,7 +27,7 @@ def running(*command):
 
 def eventually(attempt):
     for _ in range(150):
-        with contextlib.suppress(OSError, IndexError):
+        with contextlib.suppress(OSError, IndexError, AssertionError):
             return attempt()
         time.sleep(0.2)
     return attempt()
@@ -50,7 +50,7 @@ def test_prometheus_scrapes_with_the_settings_in_the_docs(tmp_path):
         return float(reply["data"]["result"][0]["value"][1])
 
     with running("littled", "--home", tmp_path, "--http", daemon):
-        eventually((tmp_path / "little.sock").stat)
+        eventually(lambda: little("daemon", "status"))
         little("model", "new", "net", "--units", 20, "--family", "glass")
         steps = little("grad", "net", "--cost", "mean")["steps"]
         metrics = fetch(little("dashboard")["dashboard"].replace("/?", "/metrics?")).read()

@@ -88,7 +88,7 @@ def test_streams_the_gradient_of_a_dense_1024_unit_model(client):
 
 def test_a_timeout_gives_the_answer_so_far_with_a_warning(client):
     with pytest.warns(little.NotConvergedWarning):
-        gradient = client.gradient(little.Model(WEIGHTS), "sum", estimator="spmvd", relative_error=1e-9, timeout=1)
+        gradient = client.gradient(little.Model(WEIGHTS), "sum", estimator="spmvd", relative_error=1e-9, timeout=3)
     assert not gradient.converged and gradient.reason
 
 

@@ -121,6 +121,17 @@ void await_state(int job, const char *state)
     }
 }
 
+double await_phase(int job, const char *phase)
+{
+    for (;; usleep(10000)) {
+        const json_t *now = call_ok("GetJob", "{'job': %d}", job);
+        if (!strcmp(json_text_at(now, "phase"), phase))
+            return json_number_at(now, "steps");
+        cr_assert(strchr("qr", *json_text_at(now, "state")), "job %d has %s before '%s': %s", job,
+                  json_text_at(now, "state"), phase, json_text_at(now, "message"));
+    }
+}
+
 json_t *lasting_summary(int job)
 {
     call_ok("WatchJob", "{'job': %d}", job);

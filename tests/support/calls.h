@@ -25,5 +25,7 @@ int submit(const char *fields);
 const char *job_state(int job);
 /* Waits until the job exists and is in this state. */
 void await_state(int job, const char *state);
+/* Waits for the job to reach this phase, and returns its steps then. */
+double await_phase(int job, const char *phase);
 /* Waits for the job to succeed, and returns its summary less what may differ between two runs of it. */
 json_t *lasting_summary(int job);

@@ -37,7 +37,8 @@ void start_with_launcher(const char *script, const char *flags)
     char all[512];
     if (!access(SANDBOX_SOCKET, F_OK))
         cr_assert_eq(sandbox_stop_daemon(SIGTERM), 0);
-    write_script("launcher", script);
+    snprintf(all, sizeof all, "while [ -e hold ]; do sleep 0.02; done; %s", script);
+    write_script("launcher", all);
     snprintf(all, sizeof all, "--launcher ./launcher %s", flags);
     sandbox_start_daemon(all);
 }
@@ -82,15 +83,13 @@ void await_no_workers(void)
     }
 }
 
-double await_phase(int job, const char *phase)
+/* The launcher is held back, or the phase could come and go between two looks. */
+void kill_and_await_relaunch(int job, pid_t victim)
 {
-    for (;; usleep(10000)) {
-        const json_t *now = call_ok("GetJob", "{'job': %d}", job);
-        if (!strcmp(json_text_at(now, "phase"), phase))
-            return json_number_at(now, "steps");
-        cr_assert(strchr("qr", *json_text_at(now, "state")), "job %d has %s before '%s': %s", job,
-                  json_text_at(now, "state"), phase, json_text_at(now, "message"));
-    }
+    write_file("hold", "");
+    cr_assert(victim && !kill(victim, SIGKILL));
+    await_phase(job, "starting ranks");
+    cr_assert_eq(unlink("hold"), 0);
 }
 
 static void make_host(int host)

@@ -13,8 +13,8 @@ void start_with_launcher(const char *script, const char *flags);
 pid_t find_worker(int rank);
 /* Requires that every worker is gone within a few seconds. */
 void await_no_workers(void);
-/* Waits for the job to reach this phase, and returns its steps then. */
-double await_phase(int job, const char *phase);
+/* Kills the process, and returns as the job's next launch begins. For a daemon of start_with_launcher. */
+void kill_and_await_relaunch(int job, pid_t victim);
 
 /* Moves the test to a network of its own, and makes two more, the hosts 10.0.0.2 and 10.0.0.3, in which the
  * daemon's home looks empty. Writes ./hosts, and ./remote-shell to stand in for ssh. All ends with the

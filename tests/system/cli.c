@@ -101,9 +101,12 @@ Test(cli, a_follower_that_loses_the_daemon_says_how_to_go_on)
 {
     pid_t daemon = sandbox_start_daemon("");
     import_pair();
-    Outcome run = shell("little " LONG_GRAD " & " UNTIL_RUNNING "; sleep 0.2; kill -9 %d; wait $!", daemon);
+    /* On a terminal, its progress bar shows that it is following. */
+    Outcome run = shell("TERM=xterm script -qfec 'little " LONG_GRAD "' seen & "
+                        "until grep -qs 'job 1 \\[' seen; do sleep 0.02; done; kill -9 %d; wait $!",
+                        daemon);
     sandbox_stop_daemon(SIGKILL);
-    cr_expect(run.status == 1 && strstr(run.err, "little job wait 1"), "%d %s", run.status, run.err);
+    cr_expect(run.status == 1 && strstr(run.out, "little job wait 1"), "%d %s", run.status, run.out);
 }
 
 Test(cli, request_ids_pages_pruning_and_backups)

@@ -45,9 +45,12 @@ Test(curves, a_watcher_who_reconnects_across_crashes_sees_the_curve_of_an_unbrok
     json_t *pieced = json_array(), *whole = json_array();
     int broken = submit(TRAINING ", 'iterations': 5000000, 'save': 'broken'");
     for (const int *stop = (const int[]){SIGTERM, SIGKILL, 0}; *stop; stop++) {
-        watch_until(broken, pieced, json_array_size(pieced) + 2);
+        /* The first look may bring only what an earlier daemon stored. */
+        for (int look = 0; look < 2; look++)
+            watch_until(broken, pieced, json_array_size(pieced) + 1);
         sandbox_stop_daemon(*stop);
         sandbox_start_daemon("--threads 1");
+        await_phase(broken, "training"); /* stored points come before the job has resumed */
     }
     size_t at_crash = json_array_size(pieced);
     watch_until(broken, pieced, at_crash + at_crash / 2);

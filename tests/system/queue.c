@@ -6,7 +6,6 @@
 #include <criterion/criterion.h>
 #include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #define SHORT "'model': 'pair', 'cost': 'b', 'estimator': 'spmvd'"
 #define ENDLESS SHORT ", 'relative_error': 0, 'seconds': 600"
@@ -23,14 +22,6 @@ static void restart(int signal_number, const char *flags)
     int status = sandbox_stop_daemon(signal_number);
     cr_assert(signal_number == SIGKILL || !status);
     sandbox_start_daemon(flags);
-}
-
-static void await_sampling(int job)
-{
-    while (strcmp(json_text_at(call_ok("GetJob", "{'job': %d}", job), "phase"), "sampling") != 0) {
-        cr_assert(strchr("qr", *job_state(job)), "job %d is %s", job, job_state(job));
-        usleep(5000);
-    }
 }
 
 TestSuite(queue, .init = open_with_pair, .fini = sandbox_close, .timeout = 120);
@@ -81,7 +72,7 @@ Test(queue, a_caller_that_hangs_up_ends_its_job)
 
 Test(queue, a_deadline_gives_the_answer_so_far_and_a_rerun_repeats_it)
 {
-    Exchange *caller = call_open("EstimateGradient", "grpc-timeout: 1S", "{" ENDLESS "}");
+    Exchange *caller = call_open("EstimateGradient", "grpc-timeout: 3S", "{" ENDLESS "}");
     json_t *reply = json_array_get(call_finish(caller, "EstimateGradient", GRPC_OK), 0);
     cr_expect(json_is_false(json_at(reply, "converged")));
     cr_expect(strstr(json_text_at(reply, "reason"), "deadline"), "%s", json_text_at(reply, "reason"));
@@ -165,7 +156,7 @@ Test(queue, a_stopped_job_ends_with_the_bits_of_an_unbroken_one)
 {
     const char *request = SHORT ", 'relative_error': 0, 'steps': 150000000, 'seconds': 600, 'seed': 3";
     int broken = submit(request);
-    await_sampling(broken);
+    await_phase(broken, "sampling");
     restart(SIGTERM, "--threads 1");
     call_ok("CancelJob", "{'job': %d}", broken);
     if (!strcmp(job_state(broken), "cancelled"))
@@ -181,7 +172,7 @@ Test(queue, a_job_that_keeps_killing_the_daemon_fails_and_takes_no_other_with_it
     restart(SIGTERM, "--threads 1");
     for (; strcmp(job_state(guilty), "failed") != 0; crashes++) {
         cr_assert_lt(crashes, 20);
-        await_sampling(guilty);
+        await_phase(guilty, "sampling");
         restart(SIGKILL, "--threads 1");
     }
     cr_expect_geq(crashes, 5);

@@ -191,7 +191,6 @@ Test(ranks, that_keep_dying_fail_the_job_with_the_launchers_message)
     int job = submit(ENDLESS ", 'ranks': 2");
     pid_t earlier = 0;
     for (int deaths = 0; deaths < 4; deaths++) {
-        await_phase(job, "starting ranks");
         await_phase(job, "sampling");
         /* Ranks take a moment to notice that their launcher has died. */
         while (earlier && !shell("grep -q . /proc/%d/environ", earlier).status)
@@ -199,7 +198,10 @@ Test(ranks, that_keep_dying_fail_the_job_with_the_launchers_message)
         earlier = find_worker(1);
         pid_t launcher = (pid_t)strtol(shell("cat launcher.pid").out, NULL, 10);
         pid_t victim = (pid_t[]){find_worker(0), earlier, launcher, earlier}[deaths];
-        cr_assert(victim && !kill(victim, SIGKILL));
+        if (deaths < 3)
+            kill_and_await_relaunch(job, victim);
+        else
+            cr_assert(victim && !kill(victim, SIGKILL));
     }
     await_state(job, "failed");
     const char *message = json_text_at(call_ok("GetJob", "{'job': %d}", job), "message");
@@ -267,9 +269,7 @@ Test(ranks, across_hosts_a_dead_rank_loses_no_checkpointed_work)
     start_across_hosts();
     int job = run_job(command, "--ranks 2 --detach");
     double saved = await_checkpoint(job, "training");
-    pid_t worker = find_worker(1);
-    cr_assert(worker && !kill(worker, SIGKILL));
-    await_phase(job, "starting ranks");
+    kill_and_await_relaunch(job, find_worker(1));
     cr_expect_geq(await_phase(job, "training"), saved);
     await_state(job, "succeeded");
     cr_expect_eq(shell("grep -q 'restarts from its last checkpoint' daemon.log").status, 0);
