@@ -153,4 +153,4 @@ static void checkpoint(Team *team, Bundle *state)
     post(runner);
 }
 
-const TeamCalls RUNNER_CALLS = {run, carry_on, progress, record, checkpoint_due, checkpoint};
+const TeamCalls RUNNER_CALLS = {run, run, carry_on, progress, record, checkpoint_due, checkpoint};

@@ -62,6 +62,30 @@ RoundEnd team_check_in(Team *team, Error *error)
     return team_run(team, &(Round){.end = 1, .work = only_ask, .merge = merge_nothing}, error);
 }
 
+typedef struct {
+    void (*work)(const void *context, size_t piece);
+    const void *context;
+} Chore;
+
+static bool do_chore(const void *context, const Slice *slice)
+{
+    const Chore *chore = context;
+    chore->work(chore->context, slice->index);
+    return true;
+}
+
+void team_share_out(Team *team, size_t pieces, void (*work)(const void *context, size_t piece),
+                    const void *context)
+{
+    size_t done = 0;
+    Round round = {
+        .end = pieces, .context = &(Chore){work, context}, .work = do_chore, .merge = merge_nothing};
+    if (pieces > 1 && team->calls->run_here)
+        team->calls->run_here(team, &round, &done, &(Error){0}); /* the next round reports a stop */
+    while (done < pieces)
+        work(context, done++);
+}
+
 void team_progress(Team *team, Progress progress)
 {
     progress.fraction = team->share_before + progress.fraction * (1 - team->share_before - team->share_after);

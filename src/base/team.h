@@ -48,10 +48,12 @@ typedef struct {
 } CurvePoint;
 
 /* What an owner of cores implements. The job's own code and `merge` call the last four, never at once;
- * those four may be NULL. */
+ * those four may be NULL, as may `run_here`. */
 typedef struct {
     /* Sets how many slices were merged. Fails when the job must end: ERROR_STOPPED, or no memory. */
     bool (*run)(Team *team, const Round *round, size_t *merged, Error *error);
+    /* The same on this process's threads alone. */
+    bool (*run_here)(Team *team, const Round *round, size_t *merged, Error *error);
     /* Slices ask every few milliseconds, from any thread; false once the job must end. It may block, to
      * lend the core to another job. */
     bool (*carry_on)(Team *team);
@@ -86,6 +88,11 @@ bool slice_carry_on(const Slice *slice);
 /* An empty round. A loop that runs no other needs one, to be stopped, to share cores and to keep its budget.
  */
 RoundEnd team_check_in(Team *team, Error *error);
+
+/* A brief piece of the job's own code, shared among threads. Each rank does all of it, and nothing cuts it
+ * short. */
+void team_share_out(Team *team, size_t pieces, void (*work)(const void *context, size_t piece),
+                    const void *context);
 
 void team_progress(Team *team, Progress progress);
 void team_record(Team *team, const CurvePoint *point);

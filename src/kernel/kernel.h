@@ -135,9 +135,12 @@ typedef struct {
     void (*spread)(const Block *block, const Bits *state, const uint32_t *units, size_t count,
                    const float *on, const float *off, float *values);
     void (*multiply)(const Multiplication *multiplication);
+    /* May first round each factor to a 4,095th of the largest in its row, or on the right its column. Either
+     * stride is 1, and if it is the row's, the left matrix too is aligned and padded. */
+    void (*multiply_roughly)(const Multiplication *multiplication);
     /* Both sizes are multiples of LANES_MIN. */
     void (*turn_over)(const float *matrix, size_t rows, size_t columns, float *turned);
-    /* sums[source][lane] += weight * values[target][lane], over every edge. */
+    /* sums[source][lane] += weight * values[target][lane], over every edge; roughly where dense. */
     void (*send_back)(const Block *block, const float *values, float *sums);
     void (*adam)(const Adam *step);
 } Kernel;

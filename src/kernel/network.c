@@ -129,9 +129,8 @@ static void make_thin(Network *network)
     enum { SPARSE_EDGE_COSTS = 8 }; /* as much as this many dense ones */
     Network thin = {.units = network->units, .padded_units = network->padded_units};
     for (size_t slot = 0; slot < network->slots; slot++)
-        thin.edges += network->weights[slot] != 0;
-    if (thin.edges * SPARSE_EDGE_COSTS > network->edges)
-        return;
+        if ((thin.edges += network->weights[slot] != 0) * SPARSE_EDGE_COSTS > network->edges)
+            return;
     thin.slots = padded(thin.edges);
     Arena arena = {0};
     arena_take(&arena, sizeof thin);
@@ -153,17 +152,44 @@ static void make_thin(Network *network)
     *network->thin = thin;
 }
 
+/* Both return the sum of the unit's weights in the model. */
+static double load_row(float *restrict weights, const double *row, size_t count, double scale)
+{
+    enum { SIDE_BY_SIDE = 8 }; /* partial sums, so that it vectorises */
+    double parts[SIDE_BY_SIDE] = {0}, total = 0;
+    size_t i = 0;
+    for (; i + SIDE_BY_SIDE <= count; i += SIDE_BY_SIDE)
+        for (size_t part = 0; part < SIDE_BY_SIDE; part++)
+            parts[part] += row[i + part];
+    for (; i < count; i++)
+        total += row[i];
+    for (size_t part = 0; part < SIDE_BY_SIDE; part++)
+        total += parts[part];
+    for (i = 0; i < count; i++)
+        weights[i] = (float)(scale * row[i]);
+    return total;
+}
+
+static double load_edges(Network *network, const double *weights, SlotRange edges, double scale)
+{
+    double total = 0;
+    for (size_t slot = edges.begin; slot < edges.end; slot++) {
+        network->weights[slot] = (float)(scale * weights[network->model_edge[slot]]);
+        total += weights[network->model_edge[slot]];
+    }
+    return total;
+}
+
 void network_load(Network *network, const Model *model)
 {
     Recoding code = recoding(model);
     for (size_t unit = 0; unit < network->units; unit++) {
         SlotRange edges = network_in_edges(network, unit);
-        double gain = network->clamp[unit] ? 0 : code.gain, total = 0;
-        for (size_t slot = edges.begin; slot < edges.end; slot++) {
-            double weight = model->weights[network_model_edge(network, unit, edges, slot)];
-            network->weights[slot] = (float)(gain * code.span * weight);
-            total += weight;
-        }
+        double gain = network->clamp[unit] ? 0 : code.gain;
+        double total = network->dense
+                           ? load_row(network->weights + edges.begin, model->weights + unit * model->units,
+                                      model->units, gain * code.span)
+                           : load_edges(network, model->weights, edges, gain * code.span);
         network->bias[unit] = (float)(gain * (model->bias[unit] + code.off * total)) +
                               FIELD_LIMIT * (float)network->clamp[unit];
     }

@@ -4,6 +4,9 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
+
+enum { PIECE = 1 << 15 }; /* of the parameters, for one thread to step */
 
 static const double MEAN_PULL = 0.1, SQUARE_PULL = 0.01, LENGTH_PULL = 0.05, CLIP_OVER_USUAL = 4;
 
@@ -39,27 +42,48 @@ static void step_plainly(float *restrict values, const float *gradient, size_t c
         values[i] -= rate * gradient[i];
 }
 
-void descent_step(const Descent *descent, size_t iteration, double length, const Momentum *momentum,
-                  Parameters *parameters)
+typedef struct {
+    Rule rule;
+    Parameters *parameters;
+    const Momentum *momentum;
+    double scale, rate, floor;
+} Stride;
+
+static void step_piece(const void *context, size_t piece)
 {
-    double scale = clip(descent, length, momentum->usual_length), rate = descent_rate(descent, iteration);
+    const Stride *stride = context;
+    const Parameters *parameters = stride->parameters;
+    unsigned mode = set_float_mode(FLUSH_TO_ZERO);
+    for (const Part *part = parameters->parts; part < parameters->parts + PARTS; part++) {
+        size_t first = MAX(part->first, piece * PIECE),
+               end = MIN(part->first + part->count, (piece + 1) * PIECE);
+        if (!part->pace || first >= end)
+            continue;
+        if (stride->rule == RULE_PLAIN)
+            step_plainly(parameters->values + first, parameters->gradient + first, end - first,
+                         (float)(stride->rate * stride->scale * part->pace));
+        else
+            kernel_current()->adam(&(Adam){end - first, parameters->gradient + first,
+                                           parameters->values + first, stride->momentum->mean + first,
+                                           stride->momentum->square + first, (float)stride->scale,
+                                           (float)MEAN_PULL, (float)SQUARE_PULL,
+                                           (float)(stride->rate * part->pace), (float)stride->floor});
+    }
+    set_float_mode(mode);
+}
+
+void descent_step(const Descent *descent, size_t iteration, double length, const Momentum *momentum,
+                  Parameters *parameters, Team *team)
+{
+    Stride stride = {descent->rule, parameters, momentum,
+                     .scale = clip(descent, length, momentum->usual_length),
+                     .rate = descent_rate(descent, iteration)};
     double steps = (double)iteration + 1, trained = 0;
     /* The moments start at zero, and make up only this much of their due. */
     double mean_share = 1 - pow(1 - MEAN_PULL, steps), root_share = sqrt(1 - pow(1 - SQUARE_PULL, steps));
     for (const Part *part = parameters->parts; part < parameters->parts + PARTS; part++)
         trained += part->pace ? (double)part->count : 0;
-    double floor = descent->damping * *momentum->usual_length / sqrt(trained) * root_share + 1e-18;
-    unsigned mode = set_float_mode(FLUSH_TO_ZERO);
-    for (const Part *part = parameters->parts; part < parameters->parts + PARTS; part++) {
-        size_t first = part->first, count = part->pace ? part->count : 0;
-        if (descent->rule == RULE_PLAIN)
-            step_plainly(parameters->values + first, parameters->gradient + first, count,
-                         (float)(rate * scale * part->pace));
-        else
-            kernel_current()->adam(&(Adam){
-                count, parameters->gradient + first, parameters->values + first, momentum->mean + first,
-                momentum->square + first, (float)scale, (float)MEAN_PULL, (float)SQUARE_PULL,
-                (float)(rate * part->pace * root_share / mean_share), (float)floor});
-    }
-    set_float_mode(mode);
+    stride.floor = descent->damping * *momentum->usual_length / sqrt(trained) * root_share + 1e-18;
+    stride.rate *= descent->rule == RULE_ADAM ? root_share / mean_share : 1;
+    team_share_out(team, howmany(parameters->count, PIECE), step_piece, &stride);
 }

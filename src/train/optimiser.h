@@ -1,6 +1,7 @@
 /* From a gradient to a step: Adam or plain stochastic approximation, a schedule, and clipping. */
 #pragma once
 
+#include "src/base/team.h"
 #include "src/train/parameters.h"
 
 typedef enum { RULE_ADAM, RULE_PLAIN } Rule;
@@ -27,4 +28,4 @@ Momentum momentum_take(Arena *arena, const Descent *descent, size_t parameters);
 double descent_rate(const Descent *descent, size_t iteration);
 /* `length` is that of the gradient. */
 void descent_step(const Descent *descent, size_t iteration, double length, const Momentum *momentum,
-                  Parameters *parameters);
+                  Parameters *parameters, Team *team);

@@ -227,7 +227,7 @@ static void step(Loop *loop)
 {
     Training *training = loop->training;
     descent_step(&training->recipe.descent, training->iteration++, loop->standing->length, &loop->momentum,
-                 &training->parameters);
+                 &training->parameters, training->team);
 }
 
 static void fall_back(Loop *loop)

@@ -67,12 +67,23 @@ static void outer_product(Rig *rig)
     chains_accumulate(&rig->chains, rig->chains.state, rig->credit, rig->gradient);
 }
 
-static void drive(Rig *rig)
+static Multiplication image_product(const Rig *rig)
 {
     const Block *block = &rig->chains.block;
-    rig->chains.kernel->multiply(&(Multiplication){block->network->units, IMAGE_PIXELS, block->lanes,
-                                                   rig->gradient, IMAGE_PIXELS, 1, rig->pixels, rig->credit,
-                                                   false});
+    return (Multiplication){block->network->units, IMAGE_PIXELS, block->lanes, rig->gradient, IMAGE_PIXELS, 1,
+                            rig->pixels,           rig->credit,  false};
+}
+
+static void drive(Rig *rig)
+{
+    Multiplication product = image_product(rig);
+    rig->chains.kernel->multiply(&product);
+}
+
+static void rough_drive(Rig *rig)
+{
+    Multiplication product = image_product(rig);
+    rig->chains.kernel->multiply_roughly(&product);
 }
 
 typedef struct {
@@ -88,6 +99,7 @@ static const Case CASES[] = {
     {"Dense step", step, 1024, 0, LIMIT_LOADS, 1024 / 4.0},
     {"Outer product", outer_product, 1024, 0, LIMIT_LOADS, 1024 / 4.0},
     {"Image to fields", drive, 256, 0, LIMIT_MULTIPLY_ADDS, IMAGE_PIXELS},
+    {"The same in 16 bits", rough_drive, 256, 0, LIMIT_OPERATIONS, IMAGE_PIXELS},
     {"Sparse step, 16 inputs", step, 1024, 16, LIMIT_OPERATIONS, DRAW + TILT + 16 * EDGE},
     {"Sparse step, 4 inputs", step, 1024, 4, LIMIT_OPERATIONS, DRAW + TABLE + 4 * EDGE},
     {"Sparse step, 4 inputs", step, 16384, 4, LIMIT_OPERATIONS, DRAW + TABLE + 4 * EDGE},

@@ -94,7 +94,10 @@ Test(ranks, other_jobs_have_the_same_bits_on_ranks_with_threads)
     little_json("model new ring --units 300 --family graph --seed 1");
     little_json("simulate net --length 600 --seed 1 --out series.npz");
     little_json("data import series series.npz");
+    little_json(
+        "model new wide --units 200 --family glass --seed 1"); /* its steps are shared among threads */
     const char *const commands[] = {
+        "train wide --minimize mean --iterations 2 --batch 256 --save steered --seed 1",
         "stats ring --error 0.1 --seed 1",
         "sweep net --cost mean --beta 0.5:1:2 --error 0.1 --seed 1",
         "train net --series series --epochs 2 --save fitted --seed 1",

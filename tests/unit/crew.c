@@ -26,7 +26,7 @@ static bool carry_on(Team *team)
 
 static void party_open(Party *party, size_t width)
 {
-    static const TeamCalls CALLS = {.run = run, .carry_on = carry_on};
+    static const TeamCalls CALLS = {.run = run, .run_here = run, .carry_on = carry_on};
     *party = (Party){.team.calls = &CALLS};
     share_open(&party->share, &cores, 0);
     share_take(&party->share);
@@ -155,5 +155,25 @@ Test(crew, a_stop_ends_a_round_whose_slices_never_ask)
     cr_expect_eq(play(&party.team, &(Task){.gives_up = SIZE_MAX, .stops = 50, .bytes = 8}, 0, SIZE_MAX / 2),
                  ROUND_FAILED);
     cr_expect(party.team.slices_done > 50 && party.team.slices_done < 200);
+    party_close(&party);
+}
+
+static _Atomic int times_done[200];
+
+static void stop_halfway(const void *context, size_t piece)
+{
+    times_done[piece]++;
+    if (piece == 50)
+        share_stop(&((Party *)context)->share);
+}
+
+Test(crew, what_is_shared_out_is_done_once_in_spite_of_a_stop)
+{
+    Party party;
+    cores_init(&cores, 4);
+    party_open(&party, 4);
+    team_share_out(&party.team, 200, stop_halfway, &party);
+    for (size_t piece = 0; piece < 200; piece++)
+        cr_expect_eq(times_done[piece], 1);
     party_close(&party);
 }

@@ -259,7 +259,9 @@ Test(gradient, a_resumed_run_ends_with_the_same_bits)
     Known known;
     open_triangle(&known, (KnownForm){.beta = 1}, "sum >= 2");
     JobOutput unbroken = run(&known, request_of(setting, NULL), (JobInput){0}, NULL), resumed = {0};
-    TeamCalls calls = {TEAM_OF_ONE.run, carry_on, .checkpoint_due = checkpoint_due,
+    TeamCalls calls = {.run = TEAM_OF_ONE.run,
+                       .carry_on = carry_on,
+                       .checkpoint_due = checkpoint_due,
                        .checkpoint = keep_checkpoint};
     Bundle checkpoint = {0};
     int breaks = -1;

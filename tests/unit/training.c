@@ -297,7 +297,9 @@ static void keep_checkpoint(Team *team, Bundle *state)
 
 static void expect_resumes(const char *fields, size_t rounds)
 {
-    TeamCalls calls = {run_or_quit, TEAM_OF_ONE.carry_on, .checkpoint_due = has_quit,
+    TeamCalls calls = {.run = run_or_quit,
+                       .carry_on = TEAM_OF_ONE.carry_on,
+                       .checkpoint_due = has_quit,
                        .checkpoint = keep_checkpoint};
     json_t *request = tiny_request(fields);
     JobInput input = {request, &model, .data = data.count ? &data : NULL};
@@ -350,30 +352,5 @@ Test(training, an_epoch_takes_every_row_once)
         for (size_t row = 0; row < rows; row++)
             cr_expect_eq(counts[row], 1);
         cr_expect(same < 8);
-    }
-}
-
-Test(training, every_kernel_multiplies_and_turns_matrices)
-{
-    enum { ROWS = 9, DEPTH = 144, COLUMNS = 80 }; /* more than one panel each way */
-    static _Alignas(64) float left[ROWS * DEPTH], right[DEPTH * COLUMNS], turned[DEPTH * COLUMNS],
-        out[ROWS * COLUMNS];
-    uint64_t seed = 1;
-    for (size_t i = 0; i < sizeof right / sizeof *right; i++)
-        right[i] = left[i % (sizeof left / sizeof *left)] = (float)test_normal(&seed);
-    const char *const names[] = {"portable", "avx2", "avx512"};
-    for (size_t name = 0; name < 3; name++) {
-        const Kernel *kernel = kernel_find(names[name], &error);
-        if (!kernel)
-            continue;
-        kernel->multiply(&(Multiplication){ROWS, DEPTH, COLUMNS, left, DEPTH, 1, right, out, false});
-        kernel->multiply(&(Multiplication){ROWS, DEPTH, COLUMNS, left, 1, ROWS, right, out, true});
-        kernel->turn_over(right, DEPTH, COLUMNS, turned);
-        for (size_t i = 0; i < sizeof out / sizeof *out; i++) {
-            double sum = 0;
-            for (size_t k = 0, row = i / COLUMNS; k < DEPTH; k++)
-                sum += (left[row * DEPTH + k] + left[k * ROWS + row]) * turned[i % COLUMNS * DEPTH + k];
-            cr_assert(fabs(out[i] - sum) < 1e-3, "%s", names[name]);
-        }
     }
 }

@@ -231,6 +231,11 @@ static bool run(Team *team, const Round *round, size_t *merged, Error *error)
     return true;
 }
 
+static bool run_here(Team *team, const Round *round, size_t *merged, Error *error)
+{
+    return crew_run(((Rank *)team)->crew, team, round, merged, error);
+}
+
 static void progress(Team *team, const Progress *now)
 {
     reporter_progress(((Rank *)team)->reporter, now);
@@ -253,8 +258,8 @@ static void checkpoint(Team *team, Bundle *state)
 
 Team *rank_team(const World *world, Reporter *reporter)
 {
-    static const TeamCalls FIRST = {run, carry_on, progress, record, checkpoint_due, checkpoint},
-                           OTHER = {.run = run, .carry_on = carry_on};
+    static const TeamCalls FIRST = {run, run_here, carry_on, progress, record, checkpoint_due, checkpoint},
+                           OTHER = {.run = run, .run_here = run_here, .carry_on = carry_on};
     Rank *rank = world_allocate(sizeof *rank);
     *rank = (Rank){.team.calls = reporter ? &FIRST : &OTHER,
                    .world = world,

@@ -75,6 +75,26 @@ INLINE Floats smaller(Floats a, Floats b)
     return _mm512_min_ps(a, b);
 }
 
+/* Of floats with no sign. A NaN is the largest. */
+INLINE Floats larger_bits(Floats a, Floats b)
+{
+    return (Floats)_mm512_max_epu32((__m512i)a, (__m512i)b);
+}
+
+INLINE bool fuses_pairs(void)
+{
+    return __builtin_cpu_supports("avx512vnni");
+}
+
+/* A lane of `a` or `b` holds two signed halves. Fused or not, the bits are the same. */
+INLINE Words add_pairs(Words sum, Words a, Words b, bool fused)
+{
+    if (!fused)
+        return sum + (Words)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+}
+
 /* The table has 16 entries. */
 INLINE Floats look_up(const float *table, Words index)
 {
@@ -140,6 +160,22 @@ INLINE Floats pick(Mask mask, Floats set, Floats clear)
 INLINE Floats smaller(Floats a, Floats b)
 {
     return _mm256_min_ps(a, b);
+}
+
+INLINE Floats larger_bits(Floats a, Floats b)
+{
+    return (Floats)_mm256_max_epu32((__m256i)a, (__m256i)b);
+}
+
+INLINE bool fuses_pairs(void)
+{
+    return false;
+}
+
+INLINE Words add_pairs(Words sum, Words a, Words b, bool fused)
+{
+    (void)fused;
+    return sum + (Words)_mm256_madd_epi16((__m256i)a, (__m256i)b);
 }
 
 INLINE Floats look_up(const float *table, Words index)

@@ -83,23 +83,6 @@ static void turn_over(const float *matrix, size_t rows, size_t columns, float *t
         }
 }
 
-static void send_back(const Block *block, const float *values, float *sums)
-{
-    const Network network = *block->network;
-    size_t lanes = block->lanes;
-    if (network.dense) {
-        multiply(&(Multiplication){network.units, network.units, lanes, network.weights, 1,
-                                   network.padded_units, values, sums, true});
-        return;
-    }
-    for (size_t slot = 0; slot < network.edges; slot++) {
-        const float *from = values + network.target[slot] * lanes, weight = network.weights[slot];
-        float *to = sums + network.source[slot] * lanes;
-        for (size_t lane = 0; lane < lanes; lane += WIDTH)
-            *at(to + lane) += weight * load(from + lane);
-    }
-}
-
 static void adam(const Adam *shared)
 {
     const Adam step = *shared;

@@ -1,8 +1,8 @@
 /* The table of operations. Each CPU level's file includes this once. */
 #pragma once
 
-#include "src/kernel/vector/learning.h"
 #include "src/kernel/vector/response.h"
+#include "src/kernel/vector/rough.h"
 #include "src/kernel/vector/step.h"
 
 static void weigh(const Block *block, const Bits *state, const uint32_t *units, size_t count, PerUnit weights,
@@ -29,8 +29,25 @@ static void spread(const Block *block, const Bits *state, const uint32_t *units,
             *at(values + place) += pick(mask_load(state + place / 8), load(on + lane), load(off + lane));
 }
 
+static void send_back(const Block *block, const float *values, float *sums)
+{
+    const Network network = *block->network;
+    size_t lanes = block->lanes;
+    if (network.dense) {
+        multiply_roughly(&(Multiplication){network.units, network.units, lanes, network.weights, 1,
+                                           network.padded_units, values, sums, true});
+        return;
+    }
+    for (size_t slot = 0; slot < network.edges; slot++) {
+        const float *from = values + network.target[slot] * lanes, weight = network.weights[slot];
+        float *to = sums + network.source[slot] * lanes;
+        for (size_t lane = 0; lane < lanes; lane += WIDTH)
+            *at(to + lane) += weight * load(from + lane);
+    }
+}
+
 #define KERNEL_NAMED(name)                                                                                   \
     {                                                                                                        \
         name, fields, step, restep, draw, credit, accumulate, pull_back, respond, strain, weigh, spread,     \
-            multiply, turn_over, send_back, adam                                                             \
+            multiply, multiply_roughly, turn_over, send_back, adam                                           \
     }

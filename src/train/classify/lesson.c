@@ -25,6 +25,7 @@ static void lay_out(Arena *arena, Scratch *scratch, const Block *block)
     const Lesson *lesson = scratch->lesson;
     size_t classes = whole_vectors(lesson->recogniser->classifier->classes), units = block->network->units;
     scratch->showing = showing_take(arena, lesson->recogniser, block);
+    scratch->showing.rough = true;
     scratch->tilts = take_floats(arena, block);
     scratch->lambda = take_floats(arena, block);
     scratch->term = take_floats(arena, block);

@@ -95,9 +95,10 @@ void showing_begin(Showing *showing, Chains *chains, const Examples *examples, c
     chains_choose(chains, (uint32_t *)chains->state, state_bytes(&chains->block) / sizeof(uint32_t));
 }
 
-static void multiply(const Showing *showing, Multiplication product)
+static void multiply(const Showing *showing, bool roughly, Multiplication product)
 {
-    showing->chains->kernel->multiply(&product);
+    const Kernel *kernel = showing->chains->kernel;
+    (roughly ? kernel->multiply_roughly : kernel->multiply)(&product);
     chains_spend(showing->chains, (double)(product.rows * product.depth * product.columns) / 16 /
                                       (double)showing->chains->block.lanes);
 }
@@ -111,10 +112,11 @@ void showing_drive(Showing *showing, const float *input, float *drive)
         for (size_t i = 0; classifier->windows && i < seen; i++)
             memcpy(showing->window + i * lanes,
                    showing->by_input + classifier->windows[window * seen + i] * lanes, lanes * sizeof(float));
-        multiply(showing, (Multiplication){end - first, seen, lanes,
-                                           input + first % distinct_input_rows(classifier) * stride, stride,
-                                           1, classifier->windows ? showing->window : showing->by_input,
-                                           drive + first * lanes, false});
+        multiply(showing, showing->rough,
+                 (Multiplication){end - first, seen, lanes,
+                                  input + first % distinct_input_rows(classifier) * stride, stride, 1,
+                                  classifier->windows ? showing->window : showing->by_input,
+                                  drive + first * lanes, false});
     }
 }
 
@@ -141,10 +143,11 @@ void showing_input_gradient(Showing *showing, const float *credit, float *gradie
     size_t lanes = showing->chains->block.lanes, stride = input_stride(classifier);
     for (size_t window = 0; window < classifier->window_count; window++) {
         size_t first = window_first_unit(classifier, window), end = window_first_unit(classifier, window + 1);
-        multiply(showing, (Multiplication){end - first, lanes, stride, credit + first * lanes, lanes, 1,
-                                           window_by_lane(showing, window),
-                                           gradient + first % distinct_input_rows(classifier) * stride,
-                                           classifier->shared && window});
+        multiply(showing, showing->rough,
+                 (Multiplication){end - first, lanes, stride, credit + first * lanes, lanes, 1,
+                                  window_by_lane(showing, window),
+                                  gradient + first % distinct_input_rows(classifier) * stride,
+                                  classifier->shared && window});
     }
 }
 
@@ -183,8 +186,9 @@ static void read_softmax(Showing *showing, const size_t *labels, float *costs)
     size_t lanes = showing->chains->block.lanes, classes = classifier->classes;
     float *restrict chances = showing->chances;
     float largest[LANES_MAX], total[LANES_MAX] = {0};
-    multiply(showing, (Multiplication){classes, classifier->units, lanes, weights->readout, classifier->units,
-                                       1, showing->activity, chances, false});
+    multiply(showing, false,
+             (Multiplication){classes, classifier->units, lanes, weights->readout, classifier->units, 1,
+                              showing->activity, chances, false});
     for (size_t lane = 0; lane < lanes; lane++)
         largest[lane] = -INFINITY;
     for (size_t kind = 0; kind < classes; kind++)
@@ -249,9 +253,10 @@ void errors_to_slopes(Showing *showing, float *slopes)
     const Classifier *classifier = showing->recogniser->classifier;
     size_t lanes = showing->chains->block.lanes, hidden = first_read(classifier) * lanes;
     if (classifier->readout) {
-        multiply(showing, (Multiplication){classifier->units, classifier->classes, lanes,
-                                           showing->recogniser->weights.readout, 1, classifier->units,
-                                           showing->chances, slopes, false});
+        multiply(showing, false,
+                 (Multiplication){classifier->units, classifier->classes, lanes,
+                                  showing->recogniser->weights.readout, 1, classifier->units,
+                                  showing->chances, slopes, false});
         return;
     }
     memset(slopes, 0, hidden * sizeof *slopes);

@@ -34,6 +34,7 @@ void weights_store(const Weights *weights, const Classifier *classifier);
 typedef struct {
     const Recogniser *recogniser;
     Chains *chains;
+    bool rough;                /* lets products with the inputs be rounded, which a batch's noise dwarfs */
     float *by_lane, *by_input; /* the scaled inputs, both ways round */
     float *centre, *scale, *spare, *window;
     float *drive, *activity; /* [unit][lane]; a unit's activity is from -1/2 to 1/2 */
