@@ -20,6 +20,7 @@ struct Job {
     Place place;
     Stop stop;
     bool tried, suspect;
+    bool hosted; /* its caller lends it a thread, if it can start at once */
     Share share; /* open on trial and in a seat */
     size_t width, memory_held;
     LIST_HEAD(, Follower) followers;
@@ -57,6 +58,7 @@ struct Jobs {
 Job *job_new(Jobs *jobs, const JobRecord *record, Inputs *inputs, Error *error);
 void job_free(Job *job);
 Jobs *queue_open(Store *store, Threads *threads, JobsSettings settings, Error *error);
+/* A hosted job may have run and gone by the time that this returns. */
 void queue_add(Job *job, Follower *caller);
 /* Follows a job that is going on. False when it has ended; one that is being cancelled is waited for. */
 bool queue_join(Jobs *jobs, int64_t id, Follower *follower);

@@ -62,16 +62,19 @@ static void attach(Job *job, Follower *follower)
     LIST_INSERT_HEAD(&job->followers, follower, link);
 }
 
-/* A job that waits holds no arrays, unless the store has no copy. */
-static void schedule_and_unlock(Job *job)
+/* A job that waits holds no arrays, unless the store has no copy. Says whether to run it on this thread. */
+static bool schedule_and_unlock(Job *job)
 {
     Jobs *jobs = job->jobs;
     schedule(jobs);
+    bool runs_here = job->hosted && job->place != PLACE_QUEUE;
+    job->hosted = false;
     Inputs *spare = job->place == PLACE_QUEUE && !job->record.attached ? job->inputs : NULL;
     if (spare)
         job->inputs = NULL;
     pthread_mutex_unlock(&jobs->lock);
     inputs_free(spare);
+    return runs_here;
 }
 
 void queue_add(Job *job, Follower *caller)
@@ -82,7 +85,8 @@ void queue_add(Job *job, Follower *caller)
     jobs->count++;
     if (caller)
         attach(job, caller);
-    schedule_and_unlock(job);
+    if (schedule_and_unlock(job))
+        job_run(job);
 }
 
 Job *queue_find(Jobs *jobs, int64_t id)

@@ -8,6 +8,7 @@ static const double TRIAL_SECONDS = 1;
 
 enum {
     LEAST_PLACES = 4,
+    HOSTED_PLACES = 64, /* more on trial, for jobs that need no thread of their own */
     SUSPECT_CRASHES =
         2, /* such jobs run one at a time, so that the innocent are not failed with the guilty */
 };
@@ -36,7 +37,7 @@ static bool launch(Job *job, Place place)
 {
     Jobs *jobs = job->jobs;
     Error ignored; /* the next tick tries again */
-    if (!threads_run(jobs->threads, job_run, job, &ignored))
+    if (!job->hosted && !threads_run(jobs->threads, job_run, job, &ignored))
         return false;
     job->place = place;
     if (place == PLACE_LEAVING)
@@ -100,7 +101,8 @@ static bool move_in_lane(const Lane *lane, int places)
     }
     if (job && fits(job)) /* no smaller job takes its seat, or it might wait for ever */
         return launch(job, PLACE_SEAT);
-    return lane->for_trial && lane->on_trial < places && launch(lane->for_trial, PLACE_TRIAL);
+    job = lane->for_trial;
+    return job && lane->on_trial < places + (job->hosted ? HOSTED_PLACES : 0) && launch(job, PLACE_TRIAL);
 }
 
 static bool move_one(Jobs *jobs)

@@ -30,7 +30,8 @@ static bool fill_in(json_t *request, Error *error)
             (!json_object_set_new(request, "seed", json_integer(seed)) || fail_memory(error)));
 }
 
-static bool check(Jobs *jobs, Inputs *inputs, const Caller *caller, JobRecord *record, Error *error)
+static bool check(Jobs *jobs, Inputs *inputs, const Caller *caller, JobRecord *record, bool *brief,
+                  Error *error)
 {
     const char *save = inputs_text(inputs, "save");
     if (!has_room(jobs, error) || !fill_in(inputs->request, error) ||
@@ -47,6 +48,7 @@ static bool check(Jobs *jobs, Inputs *inputs, const Caller *caller, JobRecord *r
     record->kept = !caller || json_is_true(json_object_get(inputs->request, "keep")) ||
                    inputs_text(inputs, "request_id");
     record->repeatable = record->kept || !(inputs_sent(inputs, ROLE_MODEL) || input.cost || input.along);
+    *brief = needs.brief && !cluster_is_wanted(input.request);
     record->memory = needs.memory + inputs_bytes(inputs);
     record->slice_memory = needs.slice_memory;
     /* A result is written twice: to the log, and then to the file. */
@@ -77,12 +79,16 @@ static bool store_and_queue(Job *job, Caller *caller, Error *error)
 static bool make(Jobs *jobs, Inputs *inputs, uint32_t fingerprint, Caller *caller, int64_t *id, Error *error)
 {
     JobRecord record = {.fingerprint = fingerprint, .created = wall_seconds(), .relative_error = NAN};
-    if (!check(jobs, inputs, caller, &record, error)) {
+    bool brief = false;
+    if (!check(jobs, inputs, caller, &record, &brief, error)) {
         inputs_free(inputs);
         return false;
     }
     *id = record.id = ++jobs->last_id;
     Job *job = job_new(jobs, &record, inputs, error);
+    /* Waking a thread for a brief job costs as much as the job. One that is kept may hold a stripe. */
+    if (job)
+        job->hosted = brief && !record.kept;
     return job && store_and_queue(job, caller, error);
 }
 

@@ -16,6 +16,9 @@
 enum { MAX_READERS = 8, RESERVE_BYTES = 32 << 20, READER_PATIENCE_MS = 100 };
 enum { PAGE_BYTES = 8192, LONG_LOG_PAGES = 1000, HUGE_LOG_PAGES = 2000 };
 
+/* A commit costs more than a small call. After one that served a crowd, the next lets another gather. */
+static const double GATHER_SECONDS_EACH = 200e-6, MOST_GATHER_SECONDS = 2e-3;
+
 typedef TAILQ_HEAD(Writes, Write) Writes;
 
 struct Store {
@@ -137,7 +140,8 @@ static void *keep_writing(void *argument)
         }
         pthread_mutex_unlock(&store->lock);
         commit_batch(store, &batch);
-        for (Write *write = TAILQ_FIRST(&batch), *next; write; write = next) {
+        double others = -1;
+        for (Write *write = TAILQ_FIRST(&batch), *next; write; write = next, others++) {
             next = TAILQ_NEXT(write, link);
             if (write->empties_log)
                 fold_log(store, true, 0);
@@ -145,6 +149,8 @@ static void *keep_writing(void *argument)
         }
         if (store->log_pages >= LONG_LOG_PAGES)
             fold_log(store, store->log_pages >= HUGE_LOG_PAGES, 0);
+        else if (others)
+            usleep((useconds_t)(1e6 * fmin(others * GATHER_SECONDS_EACH, MOST_GATHER_SECONDS)));
         pthread_mutex_lock(&store->lock);
     }
     pthread_mutex_unlock(&store->lock);

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <stdarg.h>
 
+enum { BRIEF_UNITS = 8 };
+
 bool job_open_problem(Problem *problem, const JobInput *input, bool with_cost, Error *error)
 {
     const char *text = request_text(input->request, "cost");
@@ -32,7 +34,7 @@ JobNeeds job_gradient_needs(const Problem *problem, const Settings *settings)
     size_t parameters = problem_parameters(problem), floats = network_parameters(network) * sizeof(float);
     size_t result = 2 * parameters * sizeof(double) + (model->dense ? 0 : 2 * model->edges * sizeof(int32_t));
     if (gradient_is_summed(problem, settings))
-        return (JobNeeds){exact_memory(model->units), 0, result};
+        return (JobNeeds){exact_memory(model->units), 0, result, .brief = model->units <= BRIEF_UNITS};
     size_t slice = plan_memory_limit(network) / 2 + 2 * floats, tallies = 2 * parameters * sizeof(double);
     size_t out_edges = network->edges * sizeof(OutEdge);
     size_t pairs =
@@ -41,7 +43,7 @@ JobNeeds job_gradient_needs(const Problem *problem, const Settings *settings)
     size_t summed = model->units <= EXACT_MAX_UNITS ? exact_memory(model->units) : 0;
     return (JobNeeds){network_bytes(model) + out_edges + pairs + along + summed + tallies + result + slice +
                           256 * model->units,
-                      slice, result};
+                      slice, .result_bytes = result};
 }
 
 Settings job_with_accuracy(const Settings *settings)

@@ -73,8 +73,8 @@ static bool check(const JobInput *input, const Settings *settings, JobNeeds *nee
         weights_take(&weights, &setup.classifier);
         size_t result = setup.data.rows * (setup.classifier.classes + 4) * sizeof(float);
         size_t slice = prediction_slice_bytes(&setup.prediction);
-        *needs =
-            (JobNeeds){network_bytes(&setup.problem.model) + weights.used + result + slice, slice, result};
+        *needs = (JobNeeds){network_bytes(&setup.problem.model) + weights.used + result + slice, slice,
+                            .result_bytes = result};
     }
     setup_close(&setup);
     return workable;

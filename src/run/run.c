@@ -22,7 +22,9 @@ bool run_check(const JobInput *input, JobNeeds *needs, Error *error)
     Settings settings;
     const JobKind *kind = read_request(input->request, &settings, error);
     *needs = (JobNeeds){0};
-    return kind && kind->check(input, &settings, needs, error);
+    bool workable = kind && kind->check(input, &settings, needs, error);
+    needs->brief &= kind == &GRAD_JOB; /* the others need the memory of one gradient, but not its time */
+    return workable;
 }
 
 static bool finish(JobOutput *output, const Team *team, double started, Error *error)

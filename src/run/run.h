@@ -19,6 +19,7 @@ typedef struct {
     size_t memory;       /* bytes at the peak beside the input, with one slice in hand */
     size_t slice_memory; /* more for each further slice in hand */
     size_t result_bytes; /* of the result's arrays */
+    bool brief;          /* it takes a few milliseconds at most */
 } JobNeeds;
 
 /* Owned by the caller, who starts it zeroed. */

@@ -70,7 +70,7 @@ static bool check(const JobInput *input, const Settings *settings, JobNeeds *nee
     size_t slice = ROUND_BYTES + units * lanes_for(&simulation.problem.network, 1) * sizeof(float);
     *needs = (JobNeeds){network_bytes(&simulation.problem.model) + result + 2 * slice +
                             units * (simulation.chains + LANES_MAX) / 2,
-                        slice, result};
+                        slice, .result_bytes = result};
     problem_close(&simulation.problem);
     return workable;
 }

@@ -19,7 +19,8 @@ static bool check(const JobInput *input, const Settings *settings, JobNeeds *nee
     size_t slice =
         census_slice_bytes(&layout) + problem.model.units * lanes_for(&problem.network, 1) * sizeof(float);
     size_t summed = gradient_is_summed(&problem, settings) ? exact_memory(EXACT_MAX_UNITS) : 0;
-    *needs = (JobNeeds){network_bytes(&problem.model) + 2 * result + slice + summed, slice, result};
+    *needs = (JobNeeds){network_bytes(&problem.model) + 2 * result + slice + summed, slice,
+                        .result_bytes = result};
     bool workable = gradient_check(&problem, settings, error);
     problem_close(&problem);
     return workable;

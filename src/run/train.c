@@ -128,8 +128,8 @@ static bool check(const JobInput *input, const Settings *settings, JobNeeds *nee
     bool workable = setup_open(&setup, input, settings, &trained, error);
     if (workable) {
         size_t slice = setup.training.slice_bytes;
-        *needs =
-            (JobNeeds){setup.bytes + bundle_bytes(&trained) + network_bytes(&setup.start) + slice, slice, 0};
+        *needs = (JobNeeds){setup.bytes + bundle_bytes(&trained) + network_bytes(&setup.start) + slice,
+                            .slice_memory = slice};
     }
     setup_close(&setup);
     bundle_free(&trained);

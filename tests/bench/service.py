@@ -1,6 +1,6 @@
 """The daemon as a service. The clients run on the same cores as the server.
 
-rate     small exact gradients from 32 clients, beside a Python server that does the same
+rate     small exact gradients from 32 clients, beside a Python server that does the same; medians of 5 turns
 history  memory over many calls, and `job list` on that history
 busy     latency with a training on every core, and how soon a cancel frees the cores
 rude     latency beside idle connections, a client that never reads and one that sends a byte a second"""
@@ -44,9 +44,10 @@ def rate(daemon, _):
     for units in 4, 6, 8:
         reply = daemon.call("EstimateGradient", **exact(units))
         assert np.allclose(reply.weights, peer_server.exact_gradient(rig.weights_of(0, units))[1].ravel(), atol=1e-7)
-        own = load(daemon, "EstimateGradient", exact(units), 32, 8000)["rate"]
-        peer = max(peer_rate(daemon, units, workers) for workers in (2, 8))
-        print_row(units, own, peer, own / peer)
+        turns = [[load(daemon, "EstimateGradient", exact(units), 32, 6000)["rate"],
+                  *(peer_rate(daemon, units, workers) for workers in (2, 8))] for _ in range(5)]
+        own, *peers = np.median(turns, axis=0)
+        print_row(units, own, max(peers), own / max(peers))
 
 
 def history(daemon, options):

@@ -73,14 +73,17 @@ static bool eliminate(Elimination *work, size_t *trap)
     for (int place = 0; place < count; place++)
         transitions(work, place, work->chain + place * count);
     for (int k = count - 1; (*trap = k) > 0; k--) {
-        double *row = work->chain + k * count;
+        /* A place's row and column gain the paths through all later places at once, which writes least. */
+        double *row = work->chain + k * count, *later = row + count;
+        cblas_dgemv(CblasRowMajor, CblasTrans, count - 1 - k, k, 1, later, count, row + k + 1, 1, 1, row, 1);
+        cblas_dgemv(CblasRowMajor, CblasNoTrans, k, count - 1 - k, 1, work->chain + k + 1, count, later + k,
+                    count, 1, work->chain + k, count);
         work->exits[k] = cblas_dasum(k, row, 1);
         if (!carry_on(work, k))
             return false;
         if (work->exits[k] < LEAST_EXIT)
             return true;
         cblas_dscal(k, 1 / work->exits[k], row, 1);
-        cblas_dger(CblasRowMajor, k, k, 1, work->chain + k, count, row, 1, work->chain, count);
     }
     return true;
 }
@@ -226,10 +229,11 @@ RoundEnd solve_by_elimination(const StateSpace *space, Team *team, Solution *sol
     Arena scratch = {0};
     lay_out(&(Elimination){.space = space}, &scratch);
     Task task = {space, NULL, sizeof(Output) + value_bytes};
-    if (!(task.output = calloc(1, task.output_bytes + (shared ? 0 : scratch.used)))) {
+    if (!(task.output = malloc(task.output_bytes + (shared ? 0 : scratch.used)))) {
         (void)fail_memory(error);
         return ROUND_FAILED;
     }
+    *task.output = (Output){INFINITY, INFINITY};
     Round round = {.end = 1,
                    .scratch_bytes = scratch.used,
                    .output_bytes = task.output_bytes,
