@@ -152,9 +152,9 @@ static bool read_attribute(Table *table, const Row *row, size_t column, double *
     return table_number(table, &alone, 2, weight, error);
 }
 
-static bool read_end(const Row *row, size_t column, Roster *roster, int32_t *unit, Error *error)
+static bool read_end(const Row *row, size_t column, const Roster *roster, RosterKey *key, Error *error)
 {
-    return roster_add(roster, row_cell(row, column), unit, error) ||
+    return roster_make_key(roster, row_cell(row, column), key, error) ||
            fail(error, error->kind, "line %zu, column %zu: %s", row->line, column + 1, error->message);
 }
 
@@ -167,24 +167,48 @@ static bool repeats_header(const Row *row, const Row *header)
     return same;
 }
 
+/* Edges wait in a ring while the roster's entries for their ends are fetched. */
+enum { WAITING_EDGES = 8 };
+
+typedef struct {
+    RosterKey source, target;
+    double weight;
+} WaitingEdge;
+
+static bool add_waiting(const WaitingEdge *ring, size_t end, Roster *roster, EdgeList *list, Error *error)
+{
+    while (list->count < end) {
+        const WaitingEdge *edge = &ring[list->count % WAITING_EDGES];
+        int32_t source = 0, target = 0;
+        if (!roster_add(roster, &edge->source, &source, error) ||
+            !roster_add(roster, &edge->target, &target, error) ||
+            !edge_list_add(list, source, target, edge->weight, error))
+            return false;
+    }
+    return true;
+}
+
 static bool read_edges(Table *table, const Row *header, Columns columns, Roster *roster, EdgeList *list,
                        Error *error)
 {
-    for (const Row *row = NULL; table_next(table, &row, error);) {
+    WaitingEdge ring[WAITING_EDGES];
+    const Row *row = NULL;
+    for (size_t count = 0; table_next(table, &row, error); count++) {
         if (!row)
-            return true;
+            return add_waiting(ring, count, roster, list, error);
+        if (count >= WAITING_EDGES && !add_waiting(ring, count - WAITING_EDGES + 1, roster, list, error))
+            return false;
         if (row->count > columns.most)
             return fail(error, ERROR_INPUT, "line %zu has %zu columns, but the table starts with %zu",
                         row->line, row->count, columns.most);
         if (columns.weight == ABSENT && repeats_header(row, header))
             return fail(error, ERROR_INPUT, "line %zu repeats the header; take it out", row->line);
-        int32_t source = 0, target = 0;
-        double weight = 1;
-        if (!read_end(row, columns.source, roster, &source, error) ||
-            !read_end(row, columns.target, roster, &target, error) ||
+        WaitingEdge *edge = &ring[count % WAITING_EDGES];
+        edge->weight = 1;
+        if (!read_end(row, columns.source, roster, &edge->source, error) ||
+            !read_end(row, columns.target, roster, &edge->target, error) ||
             !(columns.weight == ABSENT || (columns.attributes ? read_attribute : table_number)(
-                                              table, row, columns.weight, &weight, error)) ||
-            !edge_list_add(list, source, target, weight, error))
+                                              table, row, columns.weight, &edge->weight, error)))
             return false;
     }
     return false;

@@ -44,7 +44,12 @@ bool edges_symmetric(Edges edges)
                     return false;
         return true;
     }
-    uint64_t balance = 0; /* each edge cancels its reverse, with no need to sort them */
+    /* Each edge cancels its reverse, with no need to sort them. The first test is quick, and few pass it. */
+    uint64_t balance = 0;
+    for (size_t edge = 0; edge < edges.count; edge++)
+        balance += edges.weight[edge] != 0 ? (uint64_t)(edges.source[edge] - edges.target[edge]) : 0;
+    if (balance)
+        return false;
     for (size_t edge = 0; edge < edges.count; edge++)
         if (edges.weight[edge] != 0)
             balance += hash_edge(edges.source[edge], edges.target[edge], edges.weight[edge]) -

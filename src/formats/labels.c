@@ -18,7 +18,9 @@ bool label_list_add(LabelList *list, const char *cell, Error *error)
         number != floor(number))
         return fail(error, ERROR_INPUT, "the label %.40s is neither a whole number nor a name", cell);
     NumberText negative = number < 0 ? number_text(number) : (NumberText){""}; /* so that -1.0 is -1 */
-    return roster_add(&list->classes, number < 0 ? negative.text : cell, &label, error) &&
+    RosterKey key;
+    return roster_make_key(&list->classes, number < 0 ? negative.text : cell, &key, error) &&
+           roster_add(&list->classes, &key, &label, error) &&
            (list->classes.count <= DATASET_MAX_CLASSES ||
             fail(error, ERROR_LIMIT, "there are more classes than the limit of %d", DATASET_MAX_CLASSES)) &&
            buffer_append(&list->labels, &label, sizeof label, error);

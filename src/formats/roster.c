@@ -108,9 +108,11 @@ static bool enrol(Roster *roster, const char *cell, bool numbered, uint32_t *pla
     return true;
 }
 
-static RosterSlot slot_for(const char *text, size_t length)
+/* Until it has a place, it holds the text's length there. */
+static RosterSlot slot_for(const char *text)
 {
-    RosterSlot slot = {0};
+    size_t length = strlen(text);
+    RosterSlot slot = {.place = (uint32_t)length};
     uint64_t hash = 0, word = 0;
     for (size_t at = 0; at < length; at += sizeof word) {
         word = 0;
@@ -146,17 +148,16 @@ static bool grow_slots(Roster *roster, Error *error)
     return true;
 }
 
-static bool place_text(Roster *roster, const char *text, bool numbered, uint32_t *place, Error *error)
+static bool place_text(Roster *roster, const char *text, RosterSlot wanted, bool numbered, uint32_t *place,
+                       Error *error)
 {
     if (2 * roster->slots_used >= roster->slot_count && !grow_slots(roster, error))
         return false;
-    size_t length = strlen(text);
-    RosterSlot wanted = slot_for(text, length);
     size_t mask = roster->slot_count - 1, at = wanted.hash & mask;
     for (; (*place = roster->slots[at].place); at = (at + 1) & mask)
         if (roster->slots[at].hash == wanted.hash &&
             !memcmp(roster->slots[at].start, wanted.start, sizeof wanted.start) &&
-            (length < sizeof wanted.start || !strcmp(roster_cell(roster, *place - 1), text)))
+            (wanted.place < sizeof wanted.start || !strcmp(roster_cell(roster, *place - 1), text)))
             return true;
     if (!enrol(roster, text, numbered, place, error))
         return false;
@@ -169,8 +170,6 @@ static bool place_text(Roster *roster, const char *text, bool numbered, uint32_t
 static bool place_number(Roster *roster, uint64_t number, uint32_t *place, Error *error)
 {
     char digits[MOST_DIGITS + 1];
-    if (number >= SMALL_NUMBERS)
-        return place_text(roster, write_number(number, digits + MOST_DIGITS), true, place, error);
     Buffer *table = &roster->by_number;
     size_t needed = (number + 1) * sizeof *place;
     if (needed > table->size) {
@@ -186,14 +185,33 @@ static bool place_number(Roster *roster, uint64_t number, uint32_t *place, Error
     return true;
 }
 
-bool roster_add(Roster *roster, const char *cell, int32_t *unit, Error *error)
+bool roster_make_key(const Roster *roster, const char *cell, RosterKey *key, Error *error)
 {
-    char tidied[NAME_MAX_BYTES + 2];
+    char digits[MOST_DIGITS + 1];
     uint64_t number = 0;
+    key->numbered = is_digits(cell, &number) || is_whole_number(cell, &number);
+    key->small_number = key->numbered && number < SMALL_NUMBERS ? (uint32_t)number + 1 : 0;
+    if (key->small_number) {
+        if (number < roster->by_number.size / sizeof(uint32_t))
+            __builtin_prefetch((const uint32_t *)roster->by_number.data + number);
+        return true;
+    }
+    if (!tidy(key->numbered ? write_number(number, digits + MOST_DIGITS) : cell, key->text, error))
+        return false;
+    key->slot = slot_for(key->text);
+    if (roster->slots) {
+        const RosterSlot *slot = &roster->slots[key->slot.hash & (roster->slot_count - 1)];
+        __builtin_prefetch(slot);
+        __builtin_prefetch((const char *)(slot + 2) - 1); /* a slot may lie across two lines, or be taken */
+    }
+    return true;
+}
+
+bool roster_add(Roster *roster, const RosterKey *key, int32_t *unit, Error *error)
+{
     uint32_t place = 0;
-    bool added = is_digits(cell, &number) || is_whole_number(cell, &number)
-                     ? place_number(roster, number, &place, error)
-                     : tidy(cell, tidied, error) && place_text(roster, tidied, false, &place, error);
+    bool added = key->small_number ? place_number(roster, key->small_number - 1, &place, error)
+                                   : place_text(roster, key->text, key->slot, key->numbered, &place, error);
     *unit = (int32_t)place - 1;
     return added;
 }
@@ -227,7 +245,7 @@ void roster_note_lookalikes(const Roster *roster, json_t *notes)
          unit++) {
         char *folded = fold(roster_cell(roster, unit));
         uint32_t place = 0;
-        if (folded && place_text(&folds, folded, false, &place, &ignored) && place <= unit)
+        if (folded && place_text(&folds, folded, slot_for(folded), false, &place, &ignored) && place <= unit)
             add_note(notes, "'%s' and '%s' look alike, but are kept apart.", roster_cell(roster, place - 1),
                      roster_cell(roster, unit));
         free(folded);

@@ -40,7 +40,17 @@ typedef struct {
     Buffer by_number; /* the places of small whole numbers, which need no hashing */
 } Roster;
 
-bool roster_add(Roster *roster, const char *cell, int32_t *unit, Error *error);
+/* A cell, ready to be looked up. */
+typedef struct {
+    bool numbered;
+    uint32_t small_number; /* plus 1; or 0, and then there is the rest */
+    RosterSlot slot;
+    char text[NAME_MAX_BYTES + 2];
+} RosterKey;
+
+/* Starts to fetch the cell's entry, so a key is best made some time before it is added. */
+bool roster_make_key(const Roster *roster, const char *cell, RosterKey *key, Error *error);
+bool roster_add(Roster *roster, const RosterKey *key, int32_t *unit, Error *error);
 void roster_free(Roster *roster);
 /* Names the first two cells that differ only as by a slip of the hand. */
 void roster_note_lookalikes(const Roster *roster, json_t *notes);

@@ -25,8 +25,7 @@ static inline char *trim(char *start, char *end)
     return start;
 }
 
-/* Splits the text in place, at each `separator` before `last`. This is the inner loop of a large import, so
- * it has no branch for a character. */
+/* Splits the text in place, at each `separator` before `last`. */
 static inline bool split_at(char separator, char *text, const char *last, char *end, Row *row, Error *error)
 {
     size_t bytes = (size_t)(last - text + 2) * sizeof(char *), count = 0;
@@ -34,10 +33,8 @@ static inline bool split_at(char separator, char *text, const char *last, char *
         return false;
     char **cells = (char **)row->cell_storage.data;
     cells[0] = text;
-    for (char *at = text; at < last; at++) {
-        cells[count + 1] = at + 1;
-        count += *at == separator;
-    }
+    for (char *at = text; at < last && (at = memchr(at, separator, (size_t)(last - at)));)
+        cells[++count] = ++at;
     cells[++count] = end + 1;
     for (size_t column = 0; column < count; column++)
         cells[column] = trim(cells[column], cells[column + 1] - 1);

@@ -68,6 +68,7 @@ def main():
     print(f"{machine()}; pandas {pandas.__version__}")
     print_headings("File", "Edges", "Little, s", "pandas, s", "Client, MB", "Daemon, MB")
     with tempfile.TemporaryDirectory() as scratch:
+        Path(options.keep or scratch).mkdir(parents=True, exist_ok=True)
         for kind in options.kinds:
             for edges in options.edges:
                 path = Path(options.keep or scratch, f"{kind}-{edges}.csv")
