@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_TERMS = 4096 };
+enum { MOST_TERMS = 4096, EDGES_WORTH_A_POLL = 1 << 12 };
 
 /* Sums over lanes and steps. After the squares, which a float could not hold, they are all floats. */
 typedef struct {
@@ -147,6 +147,7 @@ static double length_of(const float *vector, size_t size)
 
 typedef struct {
     float *effects, *term, *next, *start, *total;
+    Team *team;
 } Workspace;
 
 /* Sets `onward` to the sum of `start` pulled back once, twice and so on, and the response's `late`. */
@@ -160,6 +161,8 @@ static void sum_series(Response *response, const Network *network, Workspace *wo
     double first = length_of(start, units), length = first;
     size_t terms = 0;
     for (; terms < most && length > 1e-4 * first && length < 1e3 * first; terms++) {
+        if (network->edges > EDGES_WORTH_A_POLL && !work->team->calls->carry_on(work->team))
+            break; /* the next round reports the stop */
         response->late[terms] = (float)(length / first);
         pull_back(network, work->effects, work->term, work->next);
         for (size_t unit = 0; unit < units; unit++)
@@ -217,7 +220,7 @@ static void lay_out_response(Arena *arena, Response *response, size_t units)
 
 static Workspace lay_out_workspace(Arena *arena, Survey *survey)
 {
-    Workspace work;
+    Workspace work = {0};
     survey->totals = arena_take(arena, survey->bytes);
     work.effects = ARENA_TAKE(arena, float, survey->network->slots);
     work.term = ARENA_TAKE(arena, float, survey->network->units);
@@ -240,6 +243,7 @@ RoundEnd response_measure(Response *response, Ensemble *ensemble, const CostTabl
     void *memory = arena_allocate(&passing);
     lay_out_response(&kept, response, survey.network->units);
     Workspace work = lay_out_workspace(&passing, &survey);
+    work.team = ensemble->team;
     Task task = {
         survey.lanes, 0,         ensemble->chains / survey.lanes, scratch.used, survey.bytes, &survey,
         survey_block, add_block, {survey.totals, survey.bytes}};
