@@ -178,8 +178,14 @@ static bool transpose(Array *values, Error *error)
     return true;
 }
 
-/* Names or labels in a number that fits only one way settle it. So does a table longer than it is wide,
- * which is how every tool lays out samples. */
+/* With a unit in each row, it would have too few samples to be a recording. */
+static bool is_plainly_long(size_t rows, size_t columns)
+{
+    enum { FEW = 20 };
+    return rows > columns && (columns < FEW || rows >= FEW * columns);
+}
+
+/* Names or labels in a number that fits only one way settle it. */
 static bool find_units(const Samples *samples, bool *in_rows, Error *error)
 {
     Shape shape = values_of(samples)->shape;
@@ -192,13 +198,12 @@ static bool find_units(const Samples *samples, bool *in_rows, Error *error)
     if (*in_rows && (bundle_find(samples->data, "image_shape") || samples->label_column))
         return fail(error, ERROR_INPUT,
                     "--units-in rows does not fit images, or a table with a column of labels");
-    if (given || samples->sample_a_row || rows > columns || (rows != columns && names) ||
+    if (given || samples->sample_a_row || is_plainly_long(rows, columns) || (rows != columns && names) ||
         (labels && array_length(labels) == rows && rows != columns))
         return true;
     return fail(error, ERROR_INPUT,
                 "it has %zu rows and %zu columns; add --units-in rows if each row is a unit, or --units-in "
-                "columns if "
-                "each column is",
+                "columns if each column is",
                 rows, columns);
 }
 

@@ -65,6 +65,17 @@ Test(data_text, a_wide_table_asks_where_its_units_are)
     expect(",V1,V2,V3\na,0,1,0\nb,1,1,0\n", IN_ROWS, "01 a b: 0 1; 1 1; 0 0");
 }
 
+/* Sixty neurons over twenty frames look just like twenty over sixty. */
+Test(data_text, so_does_one_that_is_not_plainly_long)
+{
+    const char *const ROW = "0 1 0 1 0 1 0 1 0 1 0 1 0 1 0 1 0 1 0 1\n";
+    char text[4096] = "";
+    for (char *end = text; end < text + 60 * strlen(ROW);)
+        end = stpcpy(end, ROW);
+    expect(text, PLAIN, "!60 rows and 20 columns; add --units-in rows");
+    expect("0 1\n1 1\n0 0\n", PLAIN, "01: 0 1; 1 1; 0 0");
+}
+
 Test(data_text, missing_and_mixed_values_are_placed)
 {
     expect("a,b\n0,1\n\n1,NA\n", PLAIN, "!line 4, column 2: the value is missing (NA)");
