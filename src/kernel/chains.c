@@ -9,9 +9,10 @@ Workload workload_of(const Network *network)
     const Network *stepped = network_to_step(network);
     double units = (double)network->units, edges = (double)network->edges, carrying = (double)stepped->edges;
     double fields = 1 + 0.1 * units + (stepped->dense ? 0.014 : 0.07) * carrying;
+    double dense_outer = 0.7 * units + (network->units > MOST_UNPACKED ? 0.009 : 0.014) * edges;
     return (Workload){.fields = fields,
                       .step = fields + 0.9 * units,
-                      .accumulate = network->dense ? 0.7 * units + 0.014 * edges : 0.6 * units + 0.1 * edges,
+                      .accumulate = network->dense ? dense_outer : 0.6 * units + 0.1 * edges,
                       .pull_back = 0.4 * units + 0.35 * carrying};
 }
 
@@ -91,6 +92,8 @@ void chains_run(Chains *chains, size_t steps)
 
 void chains_accumulate(Chains *chains, const Bits *state, const float *credit, float *gradient)
 {
-    chains->kernel->accumulate(&chains->block, state, credit, gradient);
+    uint32_t lot = 0;
+    chains_choose(chains, &lot, 1);
+    chains->kernel->accumulate(&chains->block, state, credit, &lot, gradient);
     chains_spend(chains, workload_of(chains->block.network).accumulate);
 }

@@ -41,6 +41,7 @@ void chains_step(Chains *chains, const Step *step);
 /* Moves the block's own state on, with whatever else `step` asks for. The old state is then `spare`. */
 void chains_advance(Chains *chains, Step step);
 void chains_run(Chains *chains, size_t steps);
+/* For a sampled gradient, since it may round the credit by lot. */
 void chains_accumulate(Chains *chains, const Bits *state, const float *credit, float *gradient);
 
 static inline size_t state_bytes(const Block *block)

@@ -8,6 +8,9 @@
 
 enum { LANES_MIN = 16, LANES_MAX = 256, PROBES = 4 };
 
+/* Past this many dense units, `accumulate` gains by rounding. */
+enum { MOST_UNPACKED = 32 };
+
 /* Below this, a weight's effect on its target is near enough its Taylor series to the third power. */
 #define STRONG_WEIGHT 0.5F
 
@@ -120,8 +123,11 @@ typedef struct {
                    const Restep *restep); /* only where the network steps as a sparse one */
     void (*draw)(const Block *block, const float *tilts, Noise *noise, Bits *to);
     void (*credit)(const Block *block, const Credit *credit);
-    /* Adds the sum over lanes of credit times [state, 1] to a vector over the parameters. */
-    void (*accumulate)(const Block *block, const Bits *state, const float *credit, float *gradient);
+    /* Adds the sum over lanes of credit times [state, 1] to a vector over the parameters. Given a random
+     * word, it may round a unit's credits by lot: that adds no bias, and a variance under (the largest /
+     * 254)^2 each. */
+    void (*accumulate)(const Block *block, const Bits *state, const float *credit, const uint32_t *lot,
+                       float *gradient);
     void (*pull_back)(const Block *block, const PullBack *pull); /* needs the out-edges */
     /* Adds up over lanes each unit's slopes and, by slot, how much the source's being on raises the target's
      * chance. The second only where `edges` is given, for weights of STRONG_WEIGHT or more. */

@@ -55,7 +55,7 @@ static void count_products(const Counter *counter, const Bits *state)
         ones[lane] = 1;
     memset(counter->on, 0, units * LANES * sizeof(float));
     kernel_current()->spread(&counter->pairs, state, NULL, units, ones, zeros, counter->on);
-    kernel_current()->accumulate(&counter->pairs, state, counter->on, counter->sums);
+    kernel_current()->accumulate(&counter->pairs, state, counter->on, NULL, counter->sums);
 }
 
 /* From sums of the products of on and off to those in the model's coding, for the units in view. */

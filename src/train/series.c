@@ -95,7 +95,8 @@ static void regress(const void *context, size_t index, Chains *chains, void *mem
                                                          .sum = slopes,
                                                          .tail = slopes,
                                                          .credit = scratch.tilts});
-        chains_accumulate(chains, before, scratch.tilts, output->network);
+        chains->kernel->accumulate(&chains->block, before, scratch.tilts, NULL, output->network);
+        chains_spend(chains, workload_of(chains->block.network).accumulate);
     }
 }
 

@@ -97,7 +97,7 @@ typedef struct {
 static const Case CASES[] = {
     {"Dense step", step, 256, 0, LIMIT_LOADS, 256 / 4.0},
     {"Dense step", step, 1024, 0, LIMIT_LOADS, 1024 / 4.0},
-    {"Outer product", outer_product, 1024, 0, LIMIT_LOADS, 1024 / 4.0},
+    {"Outer product", outer_product, 1024, 0, LIMIT_LOADS, 1024 / 8.0},
     {"Image to fields", drive, 256, 0, LIMIT_MULTIPLY_ADDS, IMAGE_PIXELS},
     {"The same in 16 bits", rough_drive, 256, 0, LIMIT_OPERATIONS, IMAGE_PIXELS},
     {"Sparse step, 16 inputs", step, 1024, 16, LIMIT_OPERATIONS, DRAW + TILT + 16 * EDGE},

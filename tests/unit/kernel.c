@@ -119,7 +119,7 @@ static Results *run_operations(Bench *bench, const Kernel *kernel)
     kernel->draw(block, out[TILTS], chains->noise, results->redrawn);
     kernel->credit(block, &(Credit){out[TILTS], shared, other, NULL, values, values, NULL, out[CREDIT],
                                     out[PROBE_SUMS]});
-    kernel->accumulate(block, state, values, out[GRADIENT]);
+    kernel->accumulate(block, state, values, NULL, out[GRADIENT]);
     kernel->respond(block, state, out[TILTS], (Slopes *)out[SLOPES], out[EFFECTS]);
     kernel->strain(block, state, out[TILTS], out[MOMENTS]);
     kernel->weigh(block, state, NULL, units, own, out[WEIGHED]);
@@ -240,6 +240,61 @@ Test(kernel, rare_outcomes_come_at_their_rate_and_clamps_never_slip)
     }
     free(memory);
     network_close(&network);
+}
+
+/* Every lane's credit is the largest in the first two units, none in the third, and under one step but for a
+ * single lane in the fourth. Plain rounding would lose those. */
+static void shape_credits(float *credits, size_t lanes)
+{
+    for (size_t lane = 0; lane < lanes; lane++) {
+        credits[lane] = 3;
+        credits[lanes + lane] = -1e-20F;
+        credits[2 * lanes + lane] = 0;
+        credits[3 * lanes + lane] = lane ? 0.003F : 1;
+    }
+}
+
+static void expect_fair_rounding(const Kernel *kernel, Size size)
+{
+    enum { LOTS = 256 };
+    static _Alignas(64) float exact[ROOM], rounded[ROOM];
+    Bench *bench = bench_open(size);
+    const Block *block = &bench->chains.block;
+    size_t count = network_parameters(&bench->network), padded = bench->network.padded_units, differ = 0;
+    shape_credits(bench->values, size.lanes);
+    memset(bench->chains.state, 0xff, size.lanes / 8); /* the first unit is always on, for the largest sums */
+    kernel->accumulate(block, bench->chains.state, bench->values, NULL,
+                       memset(exact, 0, count * sizeof *exact));
+    memset(rounded, 0, count * sizeof *rounded);
+    uint64_t seed = 1;
+    for (size_t i = 0; i < LOTS; i++)
+        kernel->accumulate(block, bench->chains.state, bench->values,
+                           &(uint32_t){(uint32_t)ldexp(test_uniform(&seed), 32)}, rounded);
+    for (size_t unit = 0; unit < size.units; unit++) {
+        double largest = 0;
+        for (size_t lane = 0; lane < size.lanes; lane++)
+            largest = fmax(largest, fabsf(bench->values[unit * size.lanes + lane]));
+        double deviation = largest / 254 * sqrt((double)size.lanes / LOTS);
+        for (size_t slot = unit * padded; slot < (unit + 1) * padded; slot++) {
+            double miss = fabs(rounded[slot] / LOTS - exact[slot]);
+            differ += miss > deviation / 100;
+            if (!(miss <= 5 * deviation))
+                cr_assert_fail("%s, %zu units: slot %zu is off by %g", kernel->name, size.units, slot, miss);
+        }
+    }
+    cr_expect_gt(differ, size.units, "nothing was rounded");
+    bench_close(bench);
+}
+
+Test(kernel, rounding_by_lot_keeps_the_mean)
+{
+    for (const char *const *name = (const char *[]){"portable", "avx2", "avx512", NULL}; *name; name++) {
+        const Kernel *kernel = kernel_find(*name, &(Error){0});
+        for (size_t i = 0; kernel && i < 3; i++)
+            expect_fair_rounding(
+                kernel,
+                (Size[]){{33, 256, 1, true, false}, {71, 48, 1, true, false}, {111, 16, 1, true, false}}[i]);
+    }
 }
 
 Test(kernel, an_unknown_name_is_refused)

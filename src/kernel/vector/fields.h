@@ -75,7 +75,7 @@ INLINE void dense_fields(const Block *block, size_t first, size_t count, float *
         for (size_t lane = 0; lane < block->lanes; lane += WIDTH)
             *at(tile + row * block->lanes + lane) = resting_field(block, first + row, lane);
     add_product((Product){network->weights + first * network->padded_units, count, network->padded_units,
-                          block->words, block->lanes, tile});
+                          block->words, block->lanes, tile, NULL});
 }
 
 static void fields(const Block *shared, const Bits *state, float *out)

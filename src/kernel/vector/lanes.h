@@ -4,6 +4,7 @@
 #include "src/kernel/kernel.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -73,12 +74,6 @@ INLINE Words or_where(Mask mask, Words words, uint32_t bits)
 INLINE Floats smaller(Floats a, Floats b)
 {
     return _mm512_min_ps(a, b);
-}
-
-/* Of floats with no sign. A NaN is the largest. */
-INLINE Floats larger_bits(Floats a, Floats b)
-{
-    return (Floats)_mm512_max_epu32((__m512i)a, (__m512i)b);
 }
 
 INLINE bool fuses_pairs(void)
@@ -162,11 +157,6 @@ INLINE Floats smaller(Floats a, Floats b)
     return _mm256_min_ps(a, b);
 }
 
-INLINE Floats larger_bits(Floats a, Floats b)
-{
-    return (Floats)_mm256_max_epu32((__m256i)a, (__m256i)b);
-}
-
 INLINE bool fuses_pairs(void)
 {
     return false;
@@ -239,6 +229,28 @@ INLINE Floats *at(float *values)
 INLINE Floats size_of(Floats a)
 {
     return (Floats)((Ints)a & INT32_MAX);
+}
+
+/* Anything is at least this large, so that 4,095 over it is finite. */
+static const float LEAST_SIZE = 1e-34F;
+
+/* Sizes are compared by their bits, which lets a NaN through. */
+INLINE Floats larger_size(Floats size, Floats a)
+{
+    return pick(mask_reaches((Words)size, (Words)size_of(a)), size, size_of(a));
+}
+
+typedef union {
+    float value;
+    uint32_t bits;
+} FloatBits;
+
+INLINE float largest_size(const float *values, size_t count)
+{
+    uint32_t most = (FloatBits){LEAST_SIZE}.bits;
+    for (size_t i = 0; i < count; i++)
+        most = MAX(most, (FloatBits){values[i]}.bits & INT32_MAX);
+    return (FloatBits){.bits = most}.value;
 }
 
 /* `a`, negated in the lanes where `sign` is negative. */

@@ -1,6 +1,7 @@
 /* The table of operations. Each CPU level's file includes this once. */
 #pragma once
 
+#include "src/kernel/vector/outer.h"
 #include "src/kernel/vector/response.h"
 #include "src/kernel/vector/rough.h"
 #include "src/kernel/vector/step.h"

@@ -18,7 +18,17 @@ typedef struct {
     const uint32_t *words; /* [depth / 32][column] */
     size_t columns;        /* a multiple of WIDTH */
     float *sums;           /* [row][column]; added to */
+    /* In a packed product, a "float" is the integer low + 65536 high, and stands for two rows of the sums:
+     * low and high times their units. */
+    const float *units;
 } Product;
+
+INLINE Floats plus(Floats a, Floats b, bool packed)
+{
+    if (packed)
+        return (Floats)((Words)a + (Words)b);
+    return a + b;
+}
 
 /* A square of a matrix, turned on its side. Rows past the last count as zeros. */
 INLINE void load_square(Floats square[WIDTH], const float *corner, size_t stride, size_t rows)
@@ -32,10 +42,10 @@ INLINE void load_square(Floats square[WIDTH], const float *corner, size_t stride
     transpose(square);
 }
 
-INLINE void fill_table(Floats *table, const Floats terms[4])
+INLINE void fill_table(Floats *table, const Floats terms[4], bool packed)
 {
-    Floats low[4] = {all(0), terms[0], terms[1], terms[0] + terms[1]};
-    Floats high[4] = {all(0), terms[2], terms[3], terms[2] + terms[3]};
+    Floats low[4] = {all(0), terms[0], terms[1], plus(terms[0], terms[1], packed)};
+    Floats high[4] = {all(0), terms[2], terms[3], plus(terms[2], terms[3], packed)};
 #pragma GCC unroll 16
     for (size_t entry = 0; entry < 16; entry++)
         if (entry < 4)
@@ -43,12 +53,12 @@ INLINE void fill_table(Floats *table, const Floats terms[4])
         else if (entry % 4 == 0)
             table[entry * STRIP_VECTORS] = high[entry / 4];
         else
-            table[entry * STRIP_VECTORS] = low[entry % 4] + high[entry / 4];
+            table[entry * STRIP_VECTORS] = plus(low[entry % 4], high[entry / 4], packed);
 }
 
 /* Adds 16 or 32 bits of depth to sums[column][vector]; or sets them. */
 INLINE void add_depth(const Product *strip, size_t columns, size_t depth, size_t bits, size_t vectors,
-                      bool first, Floats *sums)
+                      bool packed, bool first, Floats *sums)
 {
     Floats tables[32 / 4][16 * STRIP_VECTORS];
     for (size_t v = 0; v < vectors; v++)
@@ -58,7 +68,7 @@ INLINE void add_depth(const Product *strip, size_t columns, size_t depth, size_t
                         strip->rows - least(strip->rows, v * WIDTH));
 #pragma GCC unroll 4
             for (size_t term = 0; term < WIDTH; term += 4)
-                fill_table(tables[(bit + term) / 4] + v, square + term);
+                fill_table(tables[(bit + term) / 4] + v, square + term, packed);
         }
     /* The next square's rows are too many and too far apart for the hardware to foresee. */
     for (size_t row = 0; depth && row < strip->rows; row++)
@@ -78,7 +88,7 @@ INLINE void add_depth(const Product *strip, size_t columns, size_t depth, size_t
 #pragma GCC unroll 4
             for (size_t v = 0; v < vectors; v++)
                 if (bit)
-                    sum[v] += entry[v];
+                    sum[v] = plus(sum[v], entry[v], packed);
                 else
                     sum[v] = entry[v];
         }
@@ -87,20 +97,32 @@ INLINE void add_depth(const Product *strip, size_t columns, size_t depth, size_t
             if (first)
                 sums[v] = sum[v];
             else
-                sums[v] += sum[v];
+                sums[v] = plus(sums[v], sum[v], packed);
     }
 }
 
-INLINE void add_strip(const Product *strip, size_t columns, size_t vectors)
+INLINE void add_row(const Product *strip, size_t row, size_t column, Floats sum, bool packed)
+{
+    if (!packed) {
+        *at(strip->sums + row * strip->columns + column) += sum;
+        return;
+    }
+    Ints low = (Ints)((Words)sum << 16) >> 16, high = ((Ints)sum - low) >> 16;
+    float *sums = strip->sums + 2 * row * strip->columns + column;
+    *at(sums) += __builtin_convertvector(low, Floats) * strip->units[2 * row];
+    *at(sums + strip->columns) += __builtin_convertvector(high, Floats) * strip->units[2 * row + 1];
+}
+
+INLINE void add_strip(const Product *strip, size_t columns, size_t vectors, bool packed)
 {
     Floats sums[STRIP_COLUMNS * STRIP_VECTORS];
     size_t depth = strip->depth % 32 ? strip->depth - 16 : strip->depth - 32;
     if (strip->depth % 32)
-        add_depth(strip, columns, depth, 16, vectors, true, sums);
+        add_depth(strip, columns, depth, 16, vectors, packed, true, sums);
     else
-        add_depth(strip, columns, depth, 32, vectors, true, sums);
+        add_depth(strip, columns, depth, 32, vectors, packed, true, sums);
     for (; depth; depth -= 32)
-        add_depth(strip, columns, depth - 32, 32, vectors, false, sums);
+        add_depth(strip, columns, depth - 32, 32, vectors, packed, false, sums);
     for (size_t v = 0; v < vectors; v++)
         for (size_t column = 0; column < columns; column += WIDTH) {
             Floats square[WIDTH];
@@ -108,10 +130,11 @@ INLINE void add_strip(const Product *strip, size_t columns, size_t vectors)
 #pragma GCC unroll 16
             for (size_t row = 0; row < WIDTH; row++)
                 if (v * WIDTH + row < strip->rows)
-                    *at(strip->sums + (v * WIDTH + row) * strip->columns + column) += square[row];
+                    add_row(strip, v * WIDTH + row, column, square[row], packed);
         }
 }
 
+/* A packed one has a single strip of rows. */
 static void add_product(Product product)
 {
     for (size_t row = 0; row < product.rows; row += STRIP_ROWS)
@@ -121,11 +144,14 @@ static void add_product(Product product)
                              product.depth,
                              product.words + column,
                              product.columns,
-                             product.sums + row * product.columns + column};
+                             product.sums + row * product.columns + column,
+                             product.units};
             size_t columns = least(product.columns - column, STRIP_COLUMNS);
-            if (strip.rows > STRIP_ROWS / 2)
-                add_strip(&strip, columns, STRIP_VECTORS);
+            if (product.units)
+                add_strip(&strip, columns, STRIP_VECTORS, true);
+            else if (strip.rows > STRIP_ROWS / 2)
+                add_strip(&strip, columns, STRIP_VECTORS, false);
             else
-                add_strip(&strip, columns, STRIP_VECTORS / 2);
+                add_strip(&strip, columns, STRIP_VECTORS / 2, false);
         }
 }

@@ -4,8 +4,6 @@
 
 #include "src/kernel/vector/learning.h"
 
-#include <sys/param.h>
-
 #if defined(LANES_AVX512) || defined(LANES_AVX2)
 
 enum { ROUGH_ROWS = 48 * PANEL_ROWS, PAIRS = PANEL_DEPTH / 2 };
@@ -14,7 +12,6 @@ enum { ROUGH_ROWS = 48 * PANEL_ROWS, PAIRS = PANEL_DEPTH / 2 };
 static const float MOST_UNITS = 4095;
 /* Adding this leaves the nearest whole number in a float's low bits. */
 static const float ROUNDER = 3 << 22;
-static const float LEAST_SIZE = 1e-30F;
 
 /* A word holds the values at two depths. */
 typedef struct {
@@ -26,18 +23,9 @@ typedef struct {
     size_t first, depth, top, rows, column;
 } RoughPanel;
 
-typedef union {
-    float value;
-    uint32_t bits;
-} FloatBits;
-
-/* Sizes are compared by their bits, which vectorises, and lets a NaN through to the result. */
 INLINE float round_row(const float *values, size_t depth, uint16_t __attribute__((may_alias)) * rounded)
 {
-    uint32_t most = (FloatBits){LEAST_SIZE}.bits;
-    for (size_t k = 0; k < depth; k++)
-        most = MAX(most, (FloatBits){values[k]}.bits & INT32_MAX);
-    float unit = (FloatBits){.bits = most}.value / MOST_UNITS, scale = 1 / unit;
+    float unit = largest_size(values, depth) / MOST_UNITS, scale = 1 / unit;
     for (size_t k = 0; k < depth; k++)
         rounded[k] = (uint16_t)(FloatBits){values[k] * scale + ROUNDER}.bits;
     return unit;
@@ -48,7 +36,7 @@ INLINE Floats round_columns(const float *values, size_t stride, size_t depth, Wo
 {
     Floats most = all(LEAST_SIZE);
     for (size_t k = 0; k < depth; k++)
-        most = larger_bits(most, size_of(load(values + k * stride)));
+        most = larger_size(most, load(values + k * stride));
     Floats unit = most / MOST_UNITS, scale = 1 / unit;
     for (size_t k = 0; k < depth / 2; k++, values += 2 * stride)
         pairs[k * pair_stride] = ((Words)(load(values) * scale + ROUNDER) & UINT16_MAX) |
