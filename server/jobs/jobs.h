@@ -52,7 +52,7 @@ typedef struct {
 } Caller;
 
 /* Takes the inputs, even on failure. Without a caller, returns once the job is safely stored. A request
- * id that has been seen gives the job that it made then. */
+ * id that has been seen gives the job that it made then. A caller's brief job may run on this thread. */
 bool jobs_submit(Jobs *jobs, Inputs *inputs, Caller *caller, int64_t *id, Error *error);
 /* Sets `ended` at once unless the job is queued or running. */
 void jobs_follow(Jobs *jobs, int64_t id, Follower *follower);

@@ -1,4 +1,4 @@
-/* The jobs in memory, and who follows them. Nothing here computes or touches the disk. */
+/* The jobs in memory, and who follows them. Only a hosted job makes a call here compute or touch the disk. */
 #include "server/jobs/job.h"
 
 #include <math.h>
@@ -67,8 +67,7 @@ static bool schedule_and_unlock(Job *job)
 {
     Jobs *jobs = job->jobs;
     schedule(jobs);
-    bool runs_here = job->hosted && job->place != PLACE_QUEUE;
-    job->hosted = false;
+    bool runs_here = job->hosted &= job->place != PLACE_QUEUE;
     Inputs *spare = job->place == PLACE_QUEUE && !job->record.attached ? job->inputs : NULL;
     if (spare)
         job->inputs = NULL;
@@ -193,6 +192,7 @@ void queue_release(Job *job, const JobRecord *record, JobOutput *output)
     pthread_cond_broadcast(&jobs->changed);
     if (record->state == JOB_QUEUED) {
         job->place = PLACE_QUEUE;
+        job->hosted = false;
         job->stop = job->stop == STOP_TRIAL_OVER ? STOP_NONE : job->stop;
         schedule_and_unlock(job);
         return;

@@ -143,7 +143,13 @@ static void store_other_end(Runner *runner, JobState state, const Error *cause)
             log_event("job %" PRId64 " could not be stored as %s: %s", job->record.id, JOB_STATE_NAMES[state],
                       error.message);
         runner->point_count = 0; /* a resumed job makes them again */
-        if (tries > 1 && (!job->stored || state == JOB_QUEUED || !queue_linger(job, &change->record)))
+        if (tries == 1)
+            continue;
+        if (job->hosted && job->stored) { /* its caller needs the thread back, so it ends on another */
+            change->record.state = state = JOB_QUEUED;
+            change->record.failure = (Error){0};
+        }
+        if (!job->stored || state == JOB_QUEUED || !queue_linger(job, &change->record))
             return;
     }
 }

@@ -140,8 +140,8 @@ static void *keep_writing(void *argument)
         }
         pthread_mutex_unlock(&store->lock);
         commit_batch(store, &batch);
-        double others = -1;
-        for (Write *write = TAILQ_FIRST(&batch), *next; write; write = next, others++) {
+        size_t served = 0;
+        for (Write *write = TAILQ_FIRST(&batch), *next; write; write = next, served++) {
             next = TAILQ_NEXT(write, link);
             if (write->empties_log)
                 fold_log(store, true, 0);
@@ -149,8 +149,8 @@ static void *keep_writing(void *argument)
         }
         if (store->log_pages >= LONG_LOG_PAGES)
             fold_log(store, store->log_pages >= HUGE_LOG_PAGES, 0);
-        else if (others)
-            usleep((useconds_t)(1e6 * fmin(others * GATHER_SECONDS_EACH, MOST_GATHER_SECONDS)));
+        else if (served > 1)
+            usleep((useconds_t)(1e6 * fmin((double)(served - 1) * GATHER_SECONDS_EACH, MOST_GATHER_SECONDS)));
         pthread_mutex_lock(&store->lock);
     }
     pthread_mutex_unlock(&store->lock);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FEWEST_UNITS_TO_ITERATE = 7 };
+enum { FEWEST_UNITS_TO_ITERATE = 7, STATES_BETWEEN_POLLS = 256 };
 
 /* Shares of the gradient, for error bounds that are usually far above the true errors. */
 static const double WORTH_ELIMINATING = 1e-6, DOUBTFUL = 1e-4;
@@ -46,16 +46,21 @@ static void tabulate_chances(Problem *problem)
     }
 }
 
-static void tabulate_cost(Problem *problem, const Cost *cost)
+/* A long cost takes seconds over all the states of 16 units. */
+static RoundEnd tabulate_cost(Problem *problem, const Cost *cost, Team *team, Error *error)
 {
     uint8_t on[EXACT_MAX_UNITS] = {0};
     for (size_t unit = 0; unit < problem->network->units; unit++)
         on[unit] = problem->network->clamp[unit] > 0;
+    RoundEnd end = ROUND_DONE;
     for (size_t x = 0; x < problem->space.count; x++) {
+        if (x && x % STATES_BETWEEN_POLLS == 0 && (end = team_check_in(team, error)) != ROUND_DONE)
+            break;
         for (size_t bit = 0; bit < problem->space.units; bit++)
             on[problem->free_units[bit]] = x >> bit & 1;
         problem->space.cost[x] = cost_value(cost, on);
     }
+    return end;
 }
 
 /* Sets sums[i] to the sum of the values whose index has bit i, and returns the sum of all. Spoils them. */
@@ -185,11 +190,10 @@ RoundEnd exact_solve(const SmallNetwork *network, const Cost *cost, Team *team, 
     problem.solution.credit = problem.solution.law + count;
     problem.spare = problem.solution.credit + table;
     tabulate_chances(&problem);
-    if (cost) {
-        space->cost = problem.spare + count;
-        tabulate_cost(&problem, cost);
-    }
-    RoundEnd end = solve(&problem, team, answer, error);
+    space->cost = cost ? problem.spare + count : NULL;
+    RoundEnd end = cost ? tabulate_cost(&problem, cost, team, error) : ROUND_DONE;
+    if (end == ROUND_DONE)
+        end = solve(&problem, team, answer, error);
     free(memory);
     return end;
 }

@@ -57,6 +57,6 @@ def test_prometheus_scrapes_with_the_settings_in_the_docs(tmp_path):
         subprocess.run(["promtool", "check", "metrics"], input=metrics, check=True)
         with running("prometheus", f"--config.file={tmp_path}/prometheus.yml", f"--storage.tsdb.path={tmp_path}/data",
                      f"--web.listen-address={prometheus}"):
-            assert eventually(lambda: value("up")) == 1
+            assert eventually(lambda: value("up == 1")) == 1
             assert value("little_steps_total") == steps
             assert value("little_call_duration_seconds_count{method='SubmitJob'}") == 1

@@ -6,6 +6,7 @@
 #include <criterion/criterion.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define SHORT "'model': 'pair', 'cost': 'b', 'estimator': 'spmvd'"
 #define ENDLESS SHORT ", 'relative_error': 0, 'seconds': 600"
@@ -49,7 +50,7 @@ Test(queue, a_caller_that_hangs_up_ends_its_job)
     Exchange *caller = call_open("EstimateGradient", NULL, "{" ENDLESS "}");
     await_state(1, "running");
     exchange_close(caller);
-    await_state(1, "cancelled");
+    cr_expect_str_eq(json_text_at(call_ok("WatchJob", "{'job': 1}"), "job.state"), "cancelled");
     cr_expect_eq(json_number_at(call_ok("GetStatus", "{}"), "memory_used"), 0);
 
     caller = call_open("EstimateGradient", NULL, "{" ENDLESS "}");
@@ -156,7 +157,9 @@ Test(queue, a_stopped_job_ends_with_the_bits_of_an_unbroken_one)
 {
     const char *request = SHORT ", 'relative_error': 0, 'steps': 150000000, 'seconds': 600, 'seed': 3";
     int broken = submit(request);
-    await_phase(broken, "sampling");
+    while (strchr("qr", *job_state(broken)) && /* on a busy machine it may end unseen */
+           strcmp(json_text_at(call_ok("GetJob", "{'job': %d}", broken), "phase"), "sampling") != 0)
+        usleep(5000);
     restart(SIGTERM, "--threads 1");
     call_ok("CancelJob", "{'job': %d}", broken);
     if (!strcmp(job_state(broken), "cancelled"))

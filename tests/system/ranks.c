@@ -250,7 +250,8 @@ static bool has_checkpoint(void)
     return found;
 }
 
-/* Holds a rank still until a checkpoint is due, to spare the computing. Returns steps that it covers. */
+/* Holds a rank still until a checkpoint is due, and nearly still until that is stored, so that a slow disk
+ * does not let the job end. Returns steps that it covers. */
 static double await_checkpoint(int job, const char *phase)
 {
     await_phase(job, phase);
@@ -258,10 +259,12 @@ static double await_checkpoint(int job, const char *phase)
     cr_assert(worker && !kill(worker, SIGSTOP));
     usleep(2200000);
     double steps = json_number_at(call_ok("GetJob", "{'job': %d}", job), "steps");
-    kill(worker, SIGCONT);
     while (!has_checkpoint()) {
         cr_assert_str_eq(job_state(job), "running");
+        kill(worker, SIGCONT);
         usleep(5000);
+        kill(worker, SIGSTOP);
+        usleep(50000);
     }
     return steps;
 }

@@ -189,3 +189,26 @@ Test(store, a_write_that_fails_harms_nothing)
     cr_expect_eq(json_array_size(json_at(call_ok("ListItems", "{}"), "items")), 2);
     cr_expect_eq(json_array_size(problems()), 0);
 }
+
+/* Brief jobs with a long cost wait for the one core, and so have their rows stored before their ends. */
+Test(store, callers_are_answered_when_the_disk_fills_under_their_jobs)
+{
+    enum { CALLERS = 12 };
+    static char cost[32768] = "x0";
+    for (char *end = cost + 2; end < cost + sizeof cost - 20;)
+        end = stpcpy(end, "+exp(x1-x2*x3)");
+    pid_t daemon = sandbox_start_daemon("--threads 1");
+    little_json("model new net --units 8");
+    Exchange *callers[CALLERS];
+    for (size_t i = 0; i < CALLERS; i++)
+        callers[i] = call_open("EstimateGradient", NULL, "{'model': 'net', 'cost': '%s'}", cost);
+    while (!strcmp(job_state(CALLERS), "absent"))
+        cr_assert(!exchange_wait(callers[0], 0.002) || !callers[0]->status, "%s", callers[0]->error.message);
+    cr_assert_eq(prlimit(daemon, RLIMIT_FSIZE, &(struct rlimit){0, RLIM_INFINITY}, NULL), 0);
+    for (Exchange **caller = callers; caller < callers + CALLERS; exchange_close(*caller++)) {
+        cr_assert(exchange_wait(*caller, 30));
+        cr_expect(!(*caller)->status || strstr((*caller)->error.message, "disk is full"), "%s",
+                  (*caller)->error.message);
+    }
+    cr_assert_eq(prlimit(daemon, RLIMIT_FSIZE, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY}, NULL), 0);
+}

@@ -163,7 +163,7 @@ Test(train, a_cancel_and_other_threads_change_no_bit)
 Test(train, a_spent_budget_saves_the_model_and_exits_3)
 {
     import_fruit();
-    Outcome run = shell("little train net --classify fruit --epochs 1000000 --time 0.05 --save early");
+    Outcome run = shell("little train net --classify fruit --epochs 1000000 --time 1 --save early");
     cr_expect_eq(run.status, 3, "%s", run.err);
     cr_expect(strstr(run.out, "--time ran out"), "%s", run.out);
     cr_expect_eq(shell("little job rerun 1").status, 3);
