@@ -174,6 +174,39 @@ Test(training, both_readouts_learn_what_no_line_can)
     bundle_free(&test);
 }
 
+Test(training, an_outlier_does_not_drown_its_input)
+{
+    Bundle test = {0};
+    crossed_data(&data, 200, 1);
+    crossed_data(&test, 200, 2);
+    float *inputs = bundle_find(&data, "inputs")->data;
+    inputs[14] *= 1e4F;
+    inputs[41] *= 1e9F;
+    blank_classifier(20, false);
+    output = tiny_train((JobInput){.model = &model, .data = &data, .test = &test},
+                        "'task': 'classify', 'iterations': 500");
+    cr_expect_gt(summary_at(&output, "test_accuracy"), 0.97);
+    bundle_free(&test);
+}
+
+Test(training, class_units_learn_many_classes)
+{
+    enum { CLASSES = 64, INPUTS = 16 };
+    float *inputs = bundle_add(&data, "inputs", ARRAY_F32, MATRIX(CLASSES, INPUTS), &error);
+    int32_t *labels = bundle_add(&data, "labels", ARRAY_I32, VECTOR(CLASSES), &error);
+    uint64_t seed = 1;
+    for (int32_t i = 0; i < CLASSES * INPUTS; i++) {
+        inputs[i] = test_uniform(&seed) < 0.5 ? -2 : 2;
+        labels[i / INPUTS] = i / INPUTS;
+    }
+    blank_model(CLASSES);
+    cr_assert(classifier_draw(&(ClassifierDesign){1, INPUTS, 1, CLASSES, .class_units = true, .seed = 1},
+                              &model, &error));
+    output = tiny_train((JobInput){.model = &model, .data = &data},
+                        "'task': 'classify', 'iterations': 400, 'batch': 64");
+    cr_expect_gt(summary_at(&output, "accuracy"), 0.9, "%g", summary_at(&output, "accuracy"));
+}
+
 Test(training, the_least_sure_class_unit_decides)
 {
     crossed_data(&data, 8, 1);

@@ -3,7 +3,10 @@
 
 #include "src/kernel/vector/lanes.h"
 
+#include <cblas.h>
 #include <math.h>
+
+#if defined(LANES_AVX512) || defined(LANES_AVX2)
 
 /* A tile of sums takes three quarters of the registers. */
 enum { PANEL_DEPTH = 128, PANEL_ROWS = 6, PANEL_VECTORS = WIDTH / 4 };
@@ -69,6 +72,20 @@ static void multiply(const Multiplication *shared)
             multiply_strip(&job, &panel, 1);
     }
 }
+
+#else
+
+/* Vectors wider than the CPU's live in memory, where that loop is far slower than the library. */
+static void multiply(const Multiplication *job)
+{
+    bool by_rows = job->depth_stride == 1 && job->row_stride >= job->depth;
+    cblas_sgemm(CblasRowMajor, by_rows ? CblasNoTrans : CblasTrans, CblasNoTrans, (int)job->rows,
+                (int)job->columns, (int)job->depth, 1, job->left,
+                (int)(by_rows ? job->row_stride : job->depth_stride), job->right, (int)job->columns, job->add,
+                job->out, (int)job->columns);
+}
+
+#endif
 
 static void turn_over(const float *matrix, size_t rows, size_t columns, float *turned)
 {

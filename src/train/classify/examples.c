@@ -1,6 +1,7 @@
 #include "src/train/classify/examples.h"
 
-#include <math.h>
+#include "src/train/classify/scaling.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -113,34 +114,6 @@ void examples_moved_row(const Examples *examples, size_t row, Move move, float *
     }
 }
 
-/* Each input is centred on its mean and divided by its range. Dividing by its deviation would make much of
- * pixels that are almost always blank. */
-static bool measure_inputs(const Examples *examples, double *restrict centre, double *scale, Error *error)
-{
-    const Dataset *data = examples->data;
-    size_t columns = data->columns;
-    float *row = malloc(4 * columns * sizeof *row);
-    if (!row)
-        return fail_memory(error);
-    float *low = row + columns, *high = low + columns, *spare = high + columns;
-    examples_row(examples, 0, low, spare);
-    examples_row(examples, 0, high, spare);
-    for (size_t index = 0; index < data->rows; index++) {
-        examples_row(examples, index, row, spare);
-        for (size_t i = 0; i < columns; i++) {
-            centre[i] += row[i];
-            low[i] = row[i] < low[i] ? row[i] : low[i];
-            high[i] = row[i] > high[i] ? row[i] : high[i];
-        }
-    }
-    for (size_t i = 0; i < columns; i++) {
-        centre[i] /= (double)data->rows;
-        scale[i] = high[i] > low[i] ? fmin(1 / ((double)high[i] - low[i]), 1e29) : 0;
-    }
-    free(row);
-    return true;
-}
-
 static bool add_names(Bundle *model, const char *array, const Names *names, Error *error)
 {
     return !names->count || bundle_find(model, array) ||
@@ -158,7 +131,7 @@ bool classifier_adopt_data(Bundle *model, const Classifier *classifier, const Ex
                     classifier->classes);
     double *centre = bundle_add(model, "classifier_centre", ARRAY_F64, VECTOR(data->columns), error);
     double *scale = bundle_add(model, "classifier_scale", ARRAY_F64, VECTOR(data->columns), error);
-    return centre && scale && measure_inputs(examples, centre, scale, error) &&
+    return centre && scale && scaling_measure(examples, centre, scale, error) &&
            (!data->image_rank || bundle_add_copy(model, "classifier_image_shape", ARRAY_I32,
                                                  VECTOR(data->image_rank), data->image_shape, error)) &&
            (!data->on_off ||

@@ -208,11 +208,11 @@ static void read_softmax(Showing *showing, const size_t *labels, float *costs)
         costs[lane] += logf(total[lane]);
 }
 
-/* Among three classes or more the label's own unit counts twice, or one that is hard to tell would never be
- * on. The cost runs from 0 to 1. */
+/* Among three classes or more the label's own unit counts twice, and past ten in proportion to the others, or
+ * one that is hard to tell would never be on. The cost runs from 0 to 1. */
 static float mismatch_slope(const Classifier *classifier, bool is_label)
 {
-    float others = (float)classifier->classes - 1, own = fminf(others, 2);
+    float others = (float)classifier->classes - 1, own = fmaxf(fminf(others, 2), 2 * others / 9);
     return (is_label ? -own : 1) / (own + others);
 }
 
