@@ -88,7 +88,7 @@ static void on_ready(uv_poll_t *poll, int status, int events)
     ssize_t count = status < 0 ? -1 : 0;
     if (!count && (events & UV_READABLE || connection->transport.read_must_write))
         count = transport_read(&connection->transport, input, sizeof connection->rpc->input);
-    if (count < 0 || (count && nghttp2_session_mem_recv(connection->session, input, (size_t)count) < 0))
+    if (count < 0 || !frames_receive(&connection->frames, connection->session, input, (size_t)count))
         connection->broken = true;
     connection_flush(connection);
 }
@@ -139,6 +139,7 @@ static bool start_session(Connection *connection)
                                     connection->rpc->options))
         return false;
     connection->session = session;
+    connection->frames.passing = NGHTTP2_CLIENT_MAGIC_LEN;
     return !nghttp2_submit_settings(session, NGHTTP2_FLAG_NONE, SETTINGS,
                                     sizeof SETTINGS / sizeof *SETTINGS) &&
            !nghttp2_session_set_local_window_size(session, NGHTTP2_FLAG_NONE, 0, CONNECTION_WINDOW);

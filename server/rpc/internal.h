@@ -1,6 +1,7 @@
 /* What the files of server/rpc share. All is for the loop's thread, but for the fields marked as shared. */
 #pragma once
 
+#include "server/rpc/frames.h"
 #include "server/rpc/rpc.h"
 
 #include <nghttp2/nghttp2.h>
@@ -44,6 +45,7 @@ typedef struct Connection {
     uv_poll_t poll;
     int events;
     nghttp2_session *session;
+    Frames frames;
     uint8_t *backlog; /* what the socket would not take */
     size_t backlog_size, backlog_sent;
     double opened, last_written;

@@ -117,6 +117,20 @@ Test(protocol, health_is_served_until_the_daemon_stops)
     exchange_close(&watch);
 }
 
+Test(protocol, a_reset_of_a_stream_that_was_never_opened_ends_no_other_call)
+{
+    static const char RESET[] = "\0\0\4\3\0\0\0\0\5\0\0\0\x08";
+    import_pair();
+    int job = start_long_job();
+    Exchange *watch = call_open("WatchJob", NULL, "{'job': %d}", job);
+    for (size_t i = 0; i < sizeof RESET - 1; i++) { /* a byte a read, as near as can be */
+        cr_assert_eq(send(watch->socket, RESET + i, 1, MSG_NOSIGNAL), 1);
+        call_ok("GetStatus", "{}");
+    }
+    call_ok("CancelJob", "{'job': %d}", job);
+    call_finish(watch, "WatchJob", GRPC_OK);
+}
+
 Test(protocol, idle_silent_and_deaf_callers_hold_up_nobody)
 {
     enum { IDLE = 200 };
