@@ -113,7 +113,7 @@ static bool print_ranking(const Ranking *ranking, const json_t *summary, bool ex
     const json_t *rows = json_object_get(summary, ranking->key);
     size_t count = MIN(json_array_size(rows), ranking->most_rows);
     const json_t *first = json_array_get(rows, 0);
-    bool unsampled = number_at(first, "value") == 0 && isnan(number_at(first, "stderr"));
+    bool unsampled = first && isnan(number_at(first, "value"));
     if (!count || unsampled)
         return false;
     char headings[64];

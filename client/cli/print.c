@@ -126,7 +126,7 @@ static PRINTF_LIKE(1) ShortText short_text(const char *format, ...)
 
 ShortText measured_text(double value, double standard_error)
 {
-    if (isnan(value) || (value == 0 && isnan(standard_error))) /* the latter is a mean of no samples */
+    if (isnan(value))
         return short_text("unknown");
     if (standard_error == 0)
         return short_text("%.6g", value);

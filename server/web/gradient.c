@@ -23,6 +23,11 @@ static bool gradient_load(Gradient *gradient, Request *request, int64_t job, Err
         return false;
     if (!bundle_find(arrays, "bias_stderr"))
         return fail(error, ERROR_NOT_FOUND, "job %lld has kept no gradient", (long long)job);
+    /* No model may hold a NaN. What is unknown has an infinite error, which says as much. */
+    for (const Array *array = arrays->arrays; array < arrays->arrays + arrays->count; array++)
+        for (size_t i = 0; array->type == ARRAY_F64 && i < array_length(array); i++)
+            if (isnan(((double *)array->data)[i]) && !strstr(array->name, "stderr"))
+                ((double *)array->data)[i] = 0;
     return model_open(&gradient->values, arrays, error) &&
            (gradient->bias_errors =
                 bundle_expect(arrays, "bias_stderr", ARRAY_F64, VECTOR(values->units), error)) &&

@@ -66,6 +66,8 @@ bool gradient_report(const Gradient *gradient, const Model *model, const Bundle 
     if (!isfinite(gradient->cost.value) || !all_finite(gradient->values, model->edges + model->units))
         return fail(error, ERROR_FAILED,
                     "the cost is infinite, undefined or too large in a state that the network reaches");
+    for (size_t i = 0; i < model->edges + model->units; i++)
+        gradient->values[i] = known_value((Estimate){gradient->values[i], gradient->errors[i]});
     json_t *fields = json_pack("{s:s, s:b, s:o, s:o, s:o, s:f, s:I, s:I, s:I, s:b, s:o, s:o}", "estimator",
                                gradient->estimator, "control_variate", gradient->control_variate, "cost",
                                summary_estimate(gradient->cost), "relative_error",

@@ -70,9 +70,14 @@ json_t *summary_number(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+double known_value(Estimate estimate)
+{
+    return estimate.value == 0 && !isfinite(estimate.error) ? NAN : estimate.value;
+}
+
 json_t *summary_estimate(Estimate estimate)
 {
-    return json_pack("{s:o, s:o}", "value", summary_number(estimate.value), "stderr",
+    return json_pack("{s:o, s:o}", "value", summary_number(known_value(estimate)), "stderr",
                      summary_number(estimate.error));
 }
 

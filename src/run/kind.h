@@ -27,6 +27,8 @@ Settings job_with_accuracy(const Settings *settings);
 /* The `check` of a kind that takes what `grad` takes. */
 bool job_check_gradient(const JobInput *input, const Settings *settings, JobNeeds *needs, Error *error);
 
+/* NaN for a mean of no samples, which would pass for a true 0. */
+double known_value(Estimate estimate);
 /* JSON has no infinity or NaN, so those become null. */
 json_t *summary_number(double value);
 json_t *summary_estimate(Estimate estimate);

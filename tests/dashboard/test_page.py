@@ -71,6 +71,14 @@ def test_doubt_comes_first(page):
     assert page.find("h2").text == "Not converged"
     page.shows(result["reason"][1:])
 
+    little("model", "new", "large", "--units", 16, "--family", "glass")
+    result = little("grad", "large", "--cost", "sum", "--estimator", "exact", "--time", 0.001)
+    assert result["cost"]["value"] is None and result["top"][0]["value"] is None
+    page.visit(f"job/{result['job']}")
+    page.shows("Gradient of large@1")
+    page.shows("All parameters")
+    little("model", "delete", "large")
+
 
 def test_the_other_views_draw(page):
     sweep = little("sweep", MARKUP, "--cost", "c", "--beta", "0.5:2:4")

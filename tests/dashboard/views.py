@@ -30,8 +30,9 @@ def unpack(text, dtype):
 def gradient_of(name, **arrays):
     np.savez(name, **arrays)
     little(f"model import {name} {name}.npz")
-    job = little(f"grad {name} --cost mean --estimator score --horizon 2 --steps 40000 --seed 1 --out out.npz")["job"]
-    return job, dict(np.load("out.npz"))
+    result = little(f"grad {name} --cost mean --estimator score --horizon 2 --error 0.3 --seed 1 --out out.npz")
+    assert result["top"][0]["value"] and result["top"][0]["stderr"]
+    return result["job"], dict(np.load("out.npz"))
 
 
 def check_dense():

@@ -92,6 +92,12 @@ def test_a_timeout_gives_the_answer_so_far_with_a_warning(client):
     assert not gradient.converged and gradient.reason
 
 
+def test_sums_that_were_cut_short_do_not_pass_for_zeros(client):
+    with pytest.warns(little.NotConvergedWarning):
+        gradient = client.gradient(little.Model(np.ones((16, 16))), "sum", estimator="exact", seconds=0.001)
+    assert np.isnan(gradient.cost) and np.isnan(gradient.weights).all() and np.isnan(gradient.bias).all()
+
+
 def test_jobs(client):
     client.put_model("net", little.Model(WEIGHTS, BIAS))
     result = client.wait(client.submit("grad", "net", COST, estimator="exact"))
