@@ -276,7 +276,7 @@ static void expect_fair_rounding(const Kernel *kernel, Size size)
             largest = fmax(largest, fabsf(bench->values[unit * size.lanes + lane]));
         double deviation = largest / 254 * sqrt((double)size.lanes / LOTS);
         for (size_t slot = unit * padded; slot < (unit + 1) * padded; slot++) {
-            double miss = fabs(rounded[slot] / LOTS - exact[slot]);
+            double miss = fabsf(rounded[slot] / LOTS - exact[slot]);
             differ += miss > deviation / 100;
             if (!(miss <= 5 * deviation))
                 cr_assert_fail("%s, %zu units: slot %zu is off by %g", kernel->name, size.units, slot, miss);
