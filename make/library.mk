@@ -1,4 +1,8 @@
 $(BUILD)/src/kernel/%.o $(BUILD)/src/estimate/%.o: override CFLAGS += -O3
+# Under a sanitizer, the kernels take twice as long to compile at -O3, and run no faster.
+ifneq ($(findstring -fsanitize,$(CFLAGS)),)
+$(BUILD)/src/kernel/vector/%.o: override CFLAGS += -O2
+endif
 $(BUILD)/src/kernel/vector/%.o: override CFLAGS += -ffp-contract=fast -Wno-psabi
 # Under ASan, that check keeps every array of vectors out of the registers, and the tests take far longer.
 $(BUILD)/src/kernel/vector/%.o: override CFLAGS += -fno-sanitize-address-use-after-scope
