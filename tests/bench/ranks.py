@@ -1,6 +1,6 @@
 """Jobs on MPI ranks: speed beside the daemon's threads, memory, and a projection to a cluster.
 
-speed       the same gradient on the daemon's two threads, and on two ranks of one thread each
+speed       the same gradient on the daemon's two threads, and on two ranks of one thread each; medians of 3 turns
 memory      the peak of each rank, as their number grows
 projection  the rounds of a long gradient, timed on one core and played out on a model of a cluster
 """
@@ -9,12 +9,14 @@ import itertools
 import json
 import math
 import re
+import statistics
 import subprocess
 import time
 from pathlib import Path
 
 from harness import Daemon, arguments, machine, print_headings, print_row, timed
 
+TURNS = 3
 MEMORY_RANKS = (2, 4, 8, 16)
 CORES, CORES_A_RANK = (64, 1024), 16
 BYTES_A_SECOND = 0.9 * 10e9 / 8
@@ -53,10 +55,14 @@ def speed(options, daemon):
     print_headings("Workload", "2 threads, s", "2 ranks, s", "Speed", "Of which start-up, s")
     for name in options.workloads:
         steps = daemon.steps_in(name, options.seconds)
-        threads, alone = timed(daemon.spend, name, "--steps", steps)
-        ranks, shared = timed(daemon.spend, name, "--steps", steps, "--ranks", 2)
-        if (alone["cost"], alone["top"]) != (shared["cost"], shared["top"]) or shared["threads"] != 2:
-            raise RuntimeError(f"{name}: the ranks did another job than the threads")
+        turns = []
+        for _ in range(TURNS):
+            threads, alone = timed(daemon.spend, name, "--steps", steps)
+            ranks, shared = timed(daemon.spend, name, "--steps", steps, "--ranks", 2)
+            if (alone["cost"], alone["top"]) != (shared["cost"], shared["top"]) or shared["threads"] != 2:
+                raise RuntimeError(f"{name}: the ranks did another job than the threads")
+            turns.append((threads, ranks))
+        threads, ranks = map(statistics.median, zip(*turns))
         print_row(name, threads, ranks, f"{threads / ranks:.0%}", daemon.start_up_seconds(name))
 
 
