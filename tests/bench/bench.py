@@ -95,13 +95,15 @@ def main():
     options = parser.parse_args()
     print(f"{machine()}. Workloads from seed {options.seed}; {options.runs} runs of {options.seconds:g} s each.")
     peers = defaultdict(dict)
+    # A workload at a time, so that a machine whose speed drifts treats Little and the peers alike.
+    results = {(name, kernel): measure(options, name, kernel, peers)
+               for name in options.workloads for kernel in options.kernels}
     for kernel in options.kernels:
         print(f"\n## {kernel}\n\nSeconds to 1% error, and the error between seeds over the reported one.")
         columns = [f"{estimator}{part}" for estimator in options.estimators for part in ("", ": ran", ": true/said")]
         print_headings("Workload", *columns, "steps/s", "peak MB")
-        rows = {}
-        for name in options.workloads:
-            row = rows[name] = measure(options, name, kernel, peers)
+        rows = {name: results[name, kernel] for name in options.workloads}
+        for name, row in rows.items():
             cells = [cell for estimator in options.estimators for cell in row[estimator].values()]
             print_row(name, *cells, row["rate"], row["memory"])
         for label, measured in peers.items():
