@@ -3,8 +3,6 @@ CODE_FOLDERS := $(wildcard src proto server client tests examples docs make)
 code_files = $(sort $(shell find $(CODE_FOLDERS) -name '$(1)' -not -path '*/build/*'))
 C_SOURCES := $(call code_files,*.c)
 C_HEADERS := $(call code_files,*.h)
-# How far the analyzer follows a function's paths. Its own default, 225000, takes too long for CI.
-ANALYZER_NODES ?= 75000
 
 .PHONY: lint lint-format lint-tidy lint-python lint-shell
 lint: lint-format lint-python lint-shell lint-tidy
@@ -18,8 +16,7 @@ lint-tidy: $(C_SOURCES:%.c=$(BUILD)/%.tidy)
 $(BUILD)/%.tidy: %.c $(C_HEADERS) .clang-tidy proto/little.proto | $$(GENERATED_HEADERS)
 	@mkdir -p $(@D)
 	$(call announce,clang-tidy $<)
-	@clang-tidy --quiet $< -- $(CPPFLAGS) $(filter -std=% -m%,$(CFLAGS)) -fno-caret-diagnostics \
-	    -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES)
+	@clang-tidy --quiet $< -- $(CPPFLAGS) $(filter -std=% -m%,$(CFLAGS)) -fno-caret-diagnostics
 	@touch $@
 
 lint-python:
